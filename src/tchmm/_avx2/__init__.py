@@ -1,0 +1,1 @@
+"""The kernels as built for AVX2."""

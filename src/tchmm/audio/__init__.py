@@ -1,0 +1,1 @@
+"""Reading, features, endpoints and noise. Knows nothing of HMMs."""

@@ -1,0 +1,1 @@
+"""The `tchmm` command: arguments in, tables out."""

@@ -1,0 +1,33 @@
+"""Every error that tchmm raises on purpose."""
+
+
+class TchmmError(Exception):
+    """Base of all errors caused by input, files or settings."""
+
+
+class InputError(TchmmError, ValueError):
+    """An array, label or option that cannot be used."""
+
+
+class LimitError(InputError):
+    """Input past one of the limits in `tchmm.limits`."""
+
+
+class NoPathError(TchmmError, ValueError):
+    """No complete path runs through the trellis."""
+
+
+class CorpusError(TchmmError, ValueError):
+    """A corpus whose files or labels are missing or ambiguous."""
+
+
+class FileError(TchmmError, OSError):
+    """A file or device that cannot be read or written."""
+
+
+class ModelFileError(FileError, ValueError):
+    """A model file that is damaged, foreign or from a newer release."""
+
+
+class MissingExtraError(TchmmError, ImportError):
+    """A feature whose optional dependency is not installed."""

@@ -1,0 +1,1 @@
+"""Corpora, evaluation, the comparison of the two trellises, and plots."""

@@ -1,0 +1,1 @@
+"""Word models, slots, emissions and their training. Knows nothing of audio."""

@@ -1,0 +1,1 @@
+"""The recognizer: its training recipes, streaming and the model file."""
