@@ -1,0 +1,20 @@
+"""Which instruction sets this processor and its operating system can run."""
+
+cdef extern from *:
+    """
+    #if defined(__GNUC__) && defined(__x86_64__)
+    #define HAS_AVX2 (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    #define HAS_AVX512 (HAS_AVX2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") \
+                        && __builtin_cpu_supports("avx512vl"))
+    #else
+    #define HAS_AVX2 0
+    #define HAS_AVX512 0
+    #endif
+    """
+    bint HAS_AVX2
+    bint HAS_AVX512
+
+
+def instruction_sets():
+    """Best first."""
+    return [name for name, present in (("avx512", HAS_AVX512), ("avx2", HAS_AVX2), ("baseline", True)) if present]

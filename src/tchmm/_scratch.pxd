@@ -1,0 +1,53 @@
+# Working memory of one kernel call. Each call owns its own, so one model serves many threads.
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdlib cimport free, malloc
+
+
+cdef struct Scratch:
+    void* newest_block  # each block starts with a pointer to the one before
+    char* unused
+    Py_ssize_t n_unused
+    Py_ssize_t work  # operations since the last look for Ctrl-C
+
+
+cdef inline Scratch new_scratch() noexcept nogil:
+    return Scratch(NULL, NULL, 0, 0)
+
+
+cdef inline void* take(Scratch* scratch, Py_ssize_t n_bytes) except NULL nogil:
+    """Uninitialised memory on a cache line's boundary, valid until `release`."""
+    cdef Py_ssize_t size
+    cdef void** block
+    n_bytes = (n_bytes + 64) & ~63
+    if n_bytes > scratch.n_unused:
+        size = max(n_bytes, 16384)
+        block = <void**>malloc(size + 72)
+        if block == NULL:
+            with gil:
+                raise MemoryError(f"cannot allocate {size} bytes")
+        block[0] = scratch.newest_block
+        scratch.newest_block = block
+        scratch.unused = <char*>((<size_t>block + 71) & ~<size_t>63)
+        scratch.n_unused = size
+    scratch.unused += n_bytes
+    scratch.n_unused -= n_bytes
+    return scratch.unused - n_bytes
+
+
+cdef inline void release(Scratch* scratch) noexcept nogil:
+    cdef void* block
+    while scratch.newest_block != NULL:
+        block = scratch.newest_block
+        scratch.newest_block = (<void**>block)[0]
+        free(block)
+    scratch.n_unused = 0
+
+
+cdef inline int note_work(Scratch* scratch, Py_ssize_t operations) except -1 nogil:
+    """Let Ctrl-C through every few hundredths of a second of work."""
+    scratch.work += operations
+    if scratch.work > 1 << 25:
+        scratch.work = 0
+        with gil:
+            PyErr_CheckSignals()
+    return 0

@@ -1,0 +1,155 @@
+"""Samples to band powers in one pass: framing, mean removal, pre-emphasis, window, FFT and filter bank.
+
+Each lane holds one frame, so the transform needs no shuffles and its data stays in the first-level cache.
+float32: a band is exact to about 1e-7 of its frame's total power.
+"""
+from libc.string cimport memcpy, memset
+
+from tchmm._scratch cimport Scratch, new_scratch, release, take
+from tchmm._vector cimport LANES, vec, vec_gather, vec_splat
+
+import numpy as np
+
+
+cdef struct Complex:
+    vec re
+    vec im
+
+
+cdef inline Complex rotated(Complex z, const float* twiddle) noexcept nogil:
+    cdef vec cos = vec_splat(twiddle[0]), sin = vec_splat(twiddle[1])
+    return Complex(z.re * cos - z.im * sin, z.re * sin + z.im * cos)
+
+
+cdef inline Complex plus(Complex a, Complex b) noexcept nogil:
+    return Complex(a.re + b.re, a.im + b.im)
+
+
+cdef inline Complex minus(Complex a, Complex b) noexcept nogil:
+    return Complex(a.re - b.re, a.im - b.im)
+
+
+cdef inline void butterfly(Complex* z, Py_ssize_t quarter, const float* twiddles, Py_ssize_t turn) noexcept nogil:
+    """Two radix-2 stages of decimation in frequency at once."""
+    cdef Complex a = z[0], b = z[quarter], c = z[2 * quarter], d = z[3 * quarter]
+    cdef Complex even_sum = plus(a, c), even_difference = minus(a, c), odd_sum = plus(b, d)
+    cdef Complex turned = Complex(b.im - d.im, d.re - b.re)  # (b - d) * -i
+    a, b = plus(even_sum, odd_sum), minus(even_sum, odd_sum)
+    c, d = plus(even_difference, turned), minus(even_difference, turned)
+    if turn:
+        b, c, d = rotated(b, twiddles + 2 * turn), rotated(c, twiddles + turn), rotated(d, twiddles + 3 * turn)
+    z[0], z[quarter], z[2 * quarter], z[3 * quarter] = a, b, c, d
+
+
+cdef void transform(Complex* z, Py_ssize_t n, const float* twiddles) noexcept nogil:
+    """FFT of n = 2^k points in place, leaving them in bit-reversed order. twiddles[k] = exp(-i pi k / n)."""
+    cdef Py_ssize_t size = n, quarter, block, k, step = 4
+    cdef Complex a
+    while size >= 4:
+        quarter = size // 4
+        for block in range(n // size):
+            butterfly(z + block * size, quarter, twiddles, 0)
+            for k in range(1, quarter):
+                butterfly(z + block * size + k, quarter, twiddles, k * step)
+        size, step = quarter, step * 4
+    if size == 2:
+        for k in range(n // 2):
+            a = z[2 * k]
+            z[2 * k], z[2 * k + 1] = plus(a, z[2 * k + 1]), minus(a, z[2 * k + 1])
+
+
+cdef class Analyser:
+    """window: (L,). hop: samples between frames. filters: (bands, n_fft / 2 + 1), with n_fft = 2^k >= L."""
+
+    cdef const float[::1] window, twiddles
+    cdef const float[:, ::1] filters
+    cdef const Py_ssize_t[::1] reversed_bits, first_bins, end_bins
+    cdef Py_ssize_t hop, half
+    cdef float pre_emphasis
+
+    def __cinit__(self, const float[::1] window not None, Py_ssize_t hop, float pre_emphasis,
+                  const float[:, ::1] filters not None):
+        half = filters.shape[1] - 1
+        if not (half >= 4 and half & (half - 1) == 0 and 0 < hop <= window.shape[0] <= 2 * half and filters.shape[0]):
+            raise ValueError("window, hop and filters disagree in size")
+        self.window, self.hop, self.pre_emphasis, self.filters, self.half = window, hop, pre_emphasis, filters, half
+        self.twiddles = np.exp(-1j * np.pi * np.arange(2 * half) / half).astype(np.complex64).view(np.float32)
+        order = np.zeros(1, np.intp)
+        while len(order) < half:
+            order = np.concatenate([2 * order, 2 * order + 1])
+        self.reversed_bits = np.append(order, 0)
+        used = np.asarray(filters) != 0
+        self.first_bins, self.end_bins = used.argmax(axis=1), half + 1 - np.fliplr(used).argmax(axis=1)
+
+    def powers(self, const float[::1] samples not None):
+        """(bands, frames), for every whole frame in `samples`."""
+        cdef Py_ssize_t length = self.window.shape[0], n_bands = self.filters.shape[0], frame = 0, band, n_lanes
+        cdef Py_ssize_t n_frames = (samples.shape[0] - length) // self.hop + 1 if samples.shape[0] >= length else 0
+        cdef Py_ssize_t reach = (LANES - 1) * self.hop + length
+        result = np.empty((n_bands, n_frames), np.float32)
+        cdef float[:, ::1] out = result
+        cdef Scratch scratch = new_scratch()
+        cdef const float* source
+        cdef float* tail
+        cdef Complex* z
+        cdef vec* spectrum
+        cdef vec power
+        try:
+            with nogil:
+                z = <Complex*>take(&scratch, self.half * sizeof(Complex))
+                spectrum = <vec*>take(&scratch, (self.half + 1) * sizeof(vec))
+                while frame < n_frames:
+                    source, n_lanes = &samples[frame * self.hop], min(n_frames - frame, LANES)
+                    if n_lanes < LANES:
+                        tail = <float*>memset(take(&scratch, reach * sizeof(float)), 0, reach * sizeof(float))
+                        source = <float*>memcpy(tail, source, ((n_lanes - 1) * self.hop + length) * sizeof(float))
+                    self.load_frames(source, <vec*>z)
+                    transform(z, self.half, &self.twiddles[0])
+                    self.power_spectrum(z, spectrum)
+                    for band in range(n_bands):
+                        power = self.band_power(spectrum, band)
+                        if n_lanes == LANES:
+                            memcpy(&out[band, frame], &power, sizeof(vec))
+                        else:
+                            memcpy(&out[band, frame], &power, n_lanes * sizeof(float))
+                    frame += LANES
+        finally:
+            release(&scratch)
+        return result
+
+    cdef void load_frames(self, const float* samples, vec* x) noexcept nogil:
+        cdef Py_ssize_t length = self.window.shape[0], hop = self.hop, i
+        cdef const float* window = &self.window[0]
+        cdef vec total = vec_splat(0.0), emphasis = vec_splat(self.pre_emphasis), origin, before, now, offset
+        # Summing differences from the first sample keeps a constant signal exactly silent.
+        origin = vec_gather(samples, hop)
+        for i in range(length):
+            x[i] = vec_gather(samples + i, hop) - origin
+            total += x[i]
+        offset = total * vec_splat((1.0 - self.pre_emphasis) / length)
+        before = x[0]
+        for i in range(length):
+            now = x[i]
+            x[i] = (now - emphasis * before - offset) * vec_splat(window[i])
+            before = now
+        memset(x + length, 0, (2 * self.half - length) * sizeof(vec))
+
+    cdef void power_spectrum(self, const Complex* z, vec* spectrum) noexcept nogil:
+        """Untangle the transform of the even samples + i * the odd ones into that of the real frame."""
+        cdef Py_ssize_t k, half = self.half
+        cdef const Py_ssize_t* order = &self.reversed_bits[0]
+        cdef const float* twiddles = &self.twiddles[0]
+        cdef Complex a, b, even, odd
+        for k in range(half // 2 + 1):
+            a, b = z[order[k]], z[order[half - k]]
+            even = Complex(a.re + b.re, a.im - b.im)
+            odd = rotated(Complex(a.im + b.im, b.re - a.re), twiddles + 2 * k)
+            a, b = plus(even, odd), minus(even, odd)
+            spectrum[k], spectrum[half - k] = a.re * a.re + a.im * a.im, b.re * b.re + b.im * b.im
+
+    cdef inline vec band_power(self, const vec* spectrum, Py_ssize_t band) noexcept nogil:
+        cdef vec total = vec_splat(0.0)
+        cdef Py_ssize_t k
+        for k in range(self.first_bins[band], self.end_bins[band]):
+            total += vec_splat(self.filters[band, k]) * spectrum[k]
+        return total * vec_splat(0.25)  # `even` and `odd` are each twice their size

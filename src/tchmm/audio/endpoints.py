@@ -1,0 +1,58 @@
+"""Where a word lies in a quiet clip, by energy pulses, after Lamel and Rabiner."""
+
+import numpy as np
+
+from tchmm.arrays import Bools, Floats, Ints
+from tchmm.audio.spectra import mel_analyser, mel_edges
+
+N_BANDS = 26
+FRICATIVE_HERTZ = 2500
+SHORTEST_PULSE = 6  # frames: a click, smeared by the window, is shorter
+LONGEST_GAP = 25  # frames: a stop's closure is shorter
+DEPTH_DB = 35.0  # how far below its peak a word is followed
+MARGIN_DB = 9.0  # above the background
+
+
+def runs(active: Bools) -> Ints:
+    """(runs, 2): the start and stop of each run of True."""
+    return np.flatnonzero(np.diff(active, prepend=False, append=False)).reshape(-1, 2)
+
+
+def join_runs(spans: Ints, longest_gap: int) -> Ints:
+    """Merge the runs that at most `longest_gap` frames part."""
+    apart = np.ones(len(spans) + 1, bool)
+    apart[1:-1] = spans[1:, 0] - spans[:-1, 1] > longest_gap
+    return np.stack([spans[apart[:-1], 0], spans[apart[1:], 1]], axis=1)
+
+
+def _sustained(power: Floats) -> Floats:
+    """The level that each stretch of SHORTEST_PULSE frames holds throughout, which no click can raise."""
+    windows = np.lib.stride_tricks.sliding_window_view(power, SHORTEST_PULSE)
+    level: Floats = windows.min(axis=1)
+    return level
+
+
+def _above_background(power: Floats, peak: float, depth_db: float) -> Bools:
+    background = np.quantile(power[power > 0], 0.1) if power.any() else 0.0
+    # A tightly trimmed clip has no background: its quietest frames are speech.
+    threshold = min(max(background * 10 ** (MARGIN_DB / 10), peak * 10 ** (-depth_db / 10)), peak / 10)
+    return power > threshold
+
+
+def find_endpoints(samples: Floats, rate: int) -> slice | None:
+    """The frames of the clip's strongest utterance, or None if nothing in it lasts longer than a click."""
+    bands = mel_analyser(rate, N_BANDS, 0.0).powers(samples)
+    if bands.shape[1] < SHORTEST_PULSE:
+        return None
+    power = bands.sum(axis=0)
+    hiss = bands[mel_edges(rate, N_BANDS)[1:-1] > FRICATIVE_HERTZ].sum(axis=0)
+    sustained = _sustained(power)
+    peak = float(sustained.max())
+    # Weak fricatives hardly lift the total, but stand well above the background in the high bands.
+    active = _above_background(power, peak, DEPTH_DB) | _above_background(hiss, peak, DEPTH_DB + 10)
+    pulses = runs(active)
+    pulses = pulses[pulses[:, 1] - pulses[:, 0] >= SHORTEST_PULSE]
+    for start, stop in join_runs(pulses, LONGEST_GAP):
+        if start <= sustained.argmax() < stop:
+            return slice(int(start), int(stop))
+    return None

@@ -1,0 +1,138 @@
+"""Files and arrays to mono float32 samples."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from tchmm import checks, limits
+from tchmm.arrays import Floats
+from tchmm.errors import FileError, InputError, LimitError
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+Clip: TypeAlias = "str | os.PathLike[str] | ArrayLike"
+BLOCK_SAMPLES = 1 << 18
+
+
+class Audio(NamedTuple):
+    samples: Floats
+    rate: int
+
+    def at(self, rate: int) -> Floats:
+        if rate == self.rate:
+            return self.samples
+        import soxr
+
+        resampled: Floats = soxr.resample(self.samples, self.rate, rate)
+        return resampled
+
+
+def name_of(clip: Clip, index: int | None = None) -> str:
+    if isinstance(clip, str | os.PathLike):
+        return os.fsdecode(clip)
+    return "the clip" if index is None else f"clip {index}"
+
+
+def check_rate(rate: object, name: str = "the audio") -> int:
+    if rate is None:
+        raise InputError(f"{name} is an array, so it needs sample_rate=")
+    hertz = checks.real_number(rate, "sample_rate")
+    if not limits.LOWEST_SAMPLE_RATE <= hertz <= limits.HIGHEST_SAMPLE_RATE:
+        raise LimitError(
+            f"{name} has a sample rate of {hertz:g} Hz; it must be "
+            f"{limits.LOWEST_SAMPLE_RATE:,} to {limits.HIGHEST_SAMPLE_RATE:,} Hz"
+        )
+    return round(hertz)
+
+
+def _check_length(n_samples: int, rate: int, name: str) -> None:
+    if n_samples > limits.CLIP_SECONDS * rate:
+        raise LimitError(
+            f"{name} lasts {n_samples / rate:,.0f} s; the limit for a clip is {limits.CLIP_SECONDS} s. "
+            "To find words in a long recording, use `tchmm spot` or `recognizer.stream`"
+        )
+
+
+def _as_frames(samples: ArrayLike, name: str) -> np.ndarray[Any, Any]:
+    try:
+        array = np.asarray(samples)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a path or an array of samples") from error
+    if array.dtype.kind not in "fiu" or array.ndim not in (1, 2):
+        raise InputError(f"{name} must be a path or an array of samples, not {array.dtype} of shape {array.shape}")
+    if array.ndim == 2 and array.shape[1] > limits.CHANNELS:
+        array = array.T  # channels first, as librosa and torchaudio have them
+    if array.ndim == 2 and not 0 < array.shape[1] <= limits.CHANNELS:
+        raise InputError(f"{name} has shape {array.shape}; it needs (samples, channels), 1 to {limits.CHANNELS} of them")
+    return array
+
+
+def to_mono(samples: ArrayLike, name: str = "the audio") -> Floats:
+    """Average the channels of (samples,) or (samples, channels). Integers have their type's range as full scale."""
+    array = _as_frames(samples, name)
+    if array.dtype.kind != "f":
+        half_range = 2.0 ** (8 * array.dtype.itemsize - 1)
+        # A list of Python ints arrives as int64, but holds what a sound card gave.
+        full_scale = min(half_range, 2.0**31)
+        array = (array - (half_range if array.dtype.kind == "u" else 0.0)) / full_scale
+    if array.size and not -1e12 < array.min() <= array.max() < 1e12:
+        raise InputError(f"{name} holds NaN, infinity or samples far too large")
+    if array.ndim == 2:
+        array = sum(array.T[1:], array[:, 0].astype(np.float32)) / np.float32(array.shape[1])
+    return np.require(array, np.float32, "CAE")
+
+
+@contextmanager
+def open_audio(path: str | os.PathLike[str]) -> Iterator[Any]:
+    """A `soundfile.SoundFile` whose failures, on opening or later, become a `FileError` with the file's name."""
+    import soundfile
+
+    name = name_of(path)
+    try:
+        # Python's open names the cause, which libsndfile would not; the content alone then decides the format.
+        with open(path, "rb", buffering=0) as file, soundfile.SoundFile(os.dup(file.fileno())) as sound:  # noqa: PTH123
+            yield sound
+    except soundfile.LibsndfileError as error:
+        raise FileError(
+            f"{name} is not readable audio ({error.error_string.rstrip('.')}); convert it to WAV, FLAC, OGG or MP3"
+        ) from None
+    except OSError as error:
+        raise FileError(f"cannot read {name}: {error.strerror or error}") from None
+
+
+def read_clip(clip: Clip, sample_rate: float | None = None, index: int | None = None) -> Audio:
+    """A whole clip at its own rate. `sample_rate` is that of an array; `index` numbers it in messages."""
+    name = name_of(clip, index)
+    if not isinstance(clip, str | os.PathLike):
+        rate, frames = check_rate(sample_rate, name), _as_frames(clip, name)
+        _check_length(len(frames), rate, name)
+        return Audio(to_mono(frames, name), rate)
+    with open_audio(clip) as sound:
+        rate = check_rate(sound.samplerate, name)
+        _check_length(sound.frames, rate, name)
+        blocks = list(_blocks(sound, name))
+    return Audio(blocks[0] if len(blocks) == 1 else np.concatenate(blocks), rate)
+
+
+def _blocks(sound: Any, name: str) -> Iterator[Floats]:
+    if sound.channels > limits.CHANNELS:
+        raise LimitError(f"{name} has {sound.channels} channels; the limit is {limits.CHANNELS}")
+    while True:
+        block = sound.read(BLOCK_SAMPLES, dtype="float32")
+        yield to_mono(block, name)
+        if len(block) < BLOCK_SAMPLES:
+            return
+
+
+def read_blocks(path: str | os.PathLike[str]) -> Iterator[Audio]:
+    """A file of any length, a few seconds at a time."""
+    with open_audio(path) as sound:
+        rate = check_rate(sound.samplerate, name_of(path))
+        for block in _blocks(sound, name_of(path)):
+            yield Audio(block, rate)

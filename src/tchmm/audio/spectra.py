@@ -1,0 +1,54 @@
+"""Framing and filter banks: 25 ms Hamming windows, 10 ms apart."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from tchmm.arrays import Floats
+from tchmm.kernels import spectra as kernel
+
+HOP_SECONDS = 0.010
+WINDOW_SECONDS = 0.025
+PRE_EMPHASIS = 0.97
+LOWEST_HERTZ = 60.0
+
+
+def frame_sizes(rate: int) -> tuple[int, int]:
+    """Samples in a window, and between windows."""
+    return round(WINDOW_SECONDS * rate), round(HOP_SECONDS * rate)
+
+
+def bin_hertz(rate: int) -> Floats:
+    return np.linspace(0, rate / 2, (1 << (frame_sizes(rate)[0] - 1).bit_length()) // 2 + 1)
+
+
+def mel_edges(rate: int, n_bands: int) -> Floats:
+    """(n_bands + 2,) frequencies; band b rises from edge b to edge b + 1 and falls to edge b + 2."""
+    edges: Floats = 700 * np.expm1(np.linspace(*np.log1p(np.array([LOWEST_HERTZ, rate / 2]) / 700), n_bands + 2))
+    return edges
+
+
+def mel_filters(rate: int, n_bands: int) -> Floats:
+    edges, hertz = mel_edges(rate, n_bands)[:, None], bin_hertz(rate)
+    rising, falling = (hertz - edges[:-2]) / (edges[1:-1] - edges[:-2]), (edges[2:] - hertz) / (edges[2:] - edges[1:-1])
+    filters: Floats = np.maximum(np.minimum(rising, falling), 0)
+    return filters
+
+
+def _analyser(rate: int, filters: Floats, pre_emphasis: float) -> "kernel.Analyser":
+    length, hop = frame_sizes(rate)
+    return kernel.Analyser(np.hamming(length).astype(np.float32), hop, pre_emphasis, filters.astype(np.float32))
+
+
+@lru_cache(maxsize=16)
+def mel_analyser(rate: int, n_bands: int, pre_emphasis: float = PRE_EMPHASIS) -> "kernel.Analyser":
+    """Its `powers(samples)` gives (n_bands, frames)."""
+    return _analyser(rate, mel_filters(rate, n_bands), pre_emphasis)
+
+
+@lru_cache(maxsize=16)
+def autocorrelation_analyser(rate: int, order: int) -> "kernel.Analyser":
+    """Its `powers(samples)` gives lags 0 to `order`: they are the power spectrum's cosine transform."""
+    cosines = np.cos(2 * np.pi * np.arange(order + 1)[:, None] * bin_hertz(rate) / rate)
+    cosines[:, [0, -1]] /= 2
+    return _analyser(rate, cosines, PRE_EMPHASIS)

@@ -1,0 +1,133 @@
+"""A vocabulary of left-to-right word models, in the form that the kernel decodes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tchmm.arrays import Floats, Ints
+from tchmm.kernels import viterbi as kernel
+from tchmm.parallel import count_threads, map_threads, pieces
+
+
+class Decoding(NamedTuple):
+    scores: Floats  # (sequences, words): the best path's log-likelihood
+    log_additions: Ints  # (sequences, words)
+    gaussians: Ints  # (sequences,): densities evaluated
+
+
+class Traces(NamedTuple):
+    scores: Floats
+    log_additions: Ints
+    gaussians: Ints
+    durations: Ints  # (sequences, states): frames that each word's best path spends in each of its states
+    state_scores: Floats  # (sequences, states): the emission scores summed over those frames
+
+
+@dataclass(frozen=True, eq=False)
+class WordModels:
+    """V words with S states in all. `tchmm._viterbi.Decoder` describes each table."""
+
+    offsets: Ints
+    transitions: Floats
+    slots: Floats
+    centre: Floats
+    scale: Floats
+    weights: Floats
+    bias: Floats
+    codeword_weights: Floats | None = None
+    n_best: int = 0
+
+    @cached_property
+    def decoder(self) -> "kernel.Decoder":
+        return kernel.Decoder(
+            np.ascontiguousarray(self.offsets, np.intp),
+            *(np.ascontiguousarray(a, np.float64) for a in (self.transitions, self.slots, self.centre, self.scale)),
+            *(np.ascontiguousarray(a, np.float32) for a in (self.weights, self.bias)),
+            self.codeword_weights,
+            self.n_best,
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def n_states(self) -> Ints:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def most_states(self) -> int:
+        return int(self.n_states.max())
+
+    def states(self, word: int) -> slice:
+        return slice(self.offsets[word], self.offsets[word + 1])
+
+    def with_open_slots(self) -> "WordModels":
+        """The same models with nothing ruled out but the cells that no path can reach."""
+        return replace(self, slots=np.tile([0.0, 1.0], (len(self.slots), 1)))
+
+    def conventional_load(self, n_frames: Ints) -> Ints:
+        """C_log: every transition that exists, at every frame after the first."""
+        load: Ints = (n_frames - 1) * int(np.isfinite(self.transitions).sum())
+        return load
+
+    def nominal_load(self, n_frames: Ints) -> Ints:
+        """The paper's V·T·N·k, where k is the most transitions into a state."""
+        load: Ints = n_frames * len(self.transitions) * int(np.isfinite(self.transitions).sum(axis=1).max())
+        return load
+
+    def decode(self, sequences: Sequence[Floats], alpha: float | None, n_jobs: int | None = 1) -> Decoding:
+        """Score (T, D) arrays against every word. A word with more states than a sequence has frames gets -inf."""
+        if count_threads(n_jobs) == 1 or len(sequences) < 32:
+            return Decoding(*self.decoder.decode(list(sequences), alpha)[:3])
+        # Neighbours in length share a band, so they go to the same thread.
+        order = np.argsort([len(sequence) for sequence in sequences], kind="stable").tolist()
+        parts = list(pieces(order, 16 * -(-len(order) // (64 * count_threads(n_jobs)))))
+        try:
+            done = map_threads(lambda part: self.decode([sequences[i] for i in part], alpha), parts, n_jobs)
+        except ValueError:
+            return self.decode(sequences, alpha)  # fails too, and numbers the sequence as the caller does
+        places = np.argsort(order)
+        return Decoding(*(np.concatenate(column)[places] for column in zip(*done, strict=True)))
+
+    def trace(self, sequences: Sequence[Floats], alpha: float | None, word: int | None = None) -> Traces:
+        """`decode` with the best paths, for every word or for one."""
+        return Traces(*self.decoder.decode(list(sequences), alpha, True, word))
+
+
+def path_of(durations: Ints) -> Ints:
+    return np.repeat(np.arange(len(durations)), durations)
+
+
+def stretch(sequence: Floats, n_frames: int) -> Floats:
+    """Repeat frames evenly until there are at least `n_frames`."""
+    return sequence if len(sequence) >= n_frames else sequence[np.arange(n_frames) * len(sequence) // n_frames]
+
+
+def allowed_transitions(n_states: int, skips: bool) -> Floats:
+    """(N, 3): 1 where a state may be entered from 0, 1 or 2 states back."""
+    allowed = (np.arange(n_states)[:, None] >= np.arange(3)).astype(np.float64)
+    allowed[:, 2] *= skips
+    return allowed
+
+
+def transitions_from_counts(counts: Floats, skips: bool) -> Floats:
+    """(N, 3) log probabilities into each state, floored so that every allowed transition stays possible."""
+    allowed = allowed_transitions(len(counts), skips)
+    sources = np.maximum(np.arange(len(counts))[:, None] - np.arange(3), 0)
+
+    def per_source(values: Floats) -> Floats:
+        shares: Floats = values / np.bincount(sources.ravel(), values.ravel())[sources]
+        return shares
+
+    with np.errstate(divide="ignore"):
+        return np.log(per_source(np.maximum(per_source((counts + 1e-9) * allowed), 1e-4) * allowed))
+
+
+def transitions_from_durations(durations: Ints, skips: bool) -> Floats:
+    """The same, from the (sequences, N) frames that alignments spend in each state."""
+    visits = (durations > 0).sum(axis=0)
+    skipped = np.roll(len(durations) - visits, 1)
+    return transitions_from_counts(np.stack([durations.sum(axis=0) - visits, visits - skipped, skipped], 1), skips)
