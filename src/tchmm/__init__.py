@@ -1,1 +1,81 @@
+"""Transition-constrained HMMs: a fast Viterbi engine, a sequence classifier and a word recognizer."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from tchmm.errors import (
+    CorpusError,
+    FileError,
+    InputError,
+    LimitError,
+    MissingExtraError,
+    ModelFileError,
+    NoPathError,
+    TchmmError,
+)
+
 __version__ = "0.1.0"
+
+# Imported on first use, so that a command loads only what it needs.
+_HOMES = {
+    "BestPath": "trellis",
+    "BestPaths": "trellis",
+    "Recognizer": "speech.recognizer",
+    "Result": "speech.result",
+    "Stream": "speech.stream",
+    "TCHMMClassifier": "hmm.classifier",
+    "compare": "experiments.comparison",
+    "evaluate": "experiments.evaluation",
+    "load": "speech.recognizer",
+    "read_corpus": "experiments.corpus",
+    "scale_slots": "trellis",
+    "train": "speech.training",
+    "viterbi": "trellis",
+    "viterbi_batch": "trellis",
+}
+
+__all__ = [
+    "BestPath",
+    "BestPaths",
+    "CorpusError",
+    "FileError",
+    "InputError",
+    "LimitError",
+    "MissingExtraError",
+    "ModelFileError",
+    "NoPathError",
+    "Recognizer",
+    "Result",
+    "Stream",
+    "TCHMMClassifier",
+    "TchmmError",
+    "compare",
+    "evaluate",
+    "load",
+    "read_corpus",
+    "scale_slots",
+    "train",
+    "viterbi",
+    "viterbi_batch",
+]
+
+if TYPE_CHECKING:
+    from tchmm.experiments.comparison import compare
+    from tchmm.experiments.corpus import read_corpus
+    from tchmm.experiments.evaluation import evaluate
+    from tchmm.hmm.classifier import TCHMMClassifier
+    from tchmm.speech.recognizer import Recognizer, load
+    from tchmm.speech.result import Result
+    from tchmm.speech.stream import Stream
+    from tchmm.speech.training import train
+    from tchmm.trellis import BestPath, BestPaths, scale_slots, viterbi, viterbi_batch
+else:
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'tchmm' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"tchmm.{_HOMES[name]}"), name)
+        return globals()[name]
+
+    def __dir__():
+        return sorted({*globals(), *__all__})

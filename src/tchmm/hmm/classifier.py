@@ -1,0 +1,222 @@
+"""Transition-constrained HMMs as a scikit-learn classifier."""
+
+from collections.abc import Hashable, Sequence
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+
+from tchmm import checks
+from tchmm.arrays import AnyArray, Floats, Ints
+from tchmm.errors import InputError, TchmmError
+from tchmm.hmm.labels import encode_labels
+from tchmm.hmm.sequences import as_sequences, check_orientation, check_values, without_padding, zeros_are_data
+from tchmm.hmm.training import Recipe, train_words
+from tchmm.hmm.tuning import ENOUGH_TO_NARROW, UNTESTED_ALPHA, choose_alpha, fit_sharpness, held_out_folds, softmax
+from tchmm.hmm.words import Decoding, WordModels, path_of, stretch
+
+N_FOLDS = 4
+
+
+class UnfittedError(TchmmError, NotFittedError):  # type: ignore[misc]
+    """A classifier was used before `fit`."""
+
+
+class TCHMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """One left-to-right HMM a class, whose states may be entered only inside learned time slots.
+
+    Sequences are a list of (frames, dimensions) arrays, or a 3-D array.
+
+    Parameters
+    ----------
+    n_states : int or "auto"
+        "auto" is 1.5 √(median length), at most 20. No class gets more than its own median length.
+    emission : "gaussian" or "semi-continuous"
+        A mixture for each state, or one shared codebook with weights for each state.
+    n_components : int or "auto"
+        Gaussians a state, or codewords. "auto" is 4 or 256, shrunk to leave each 30 + 2 D frames;
+        a number shrinks to leave each 8 frames.
+    alpha : float, "auto" or None
+        Widens (above 0) or narrows (down to -0.5) the slots; None turns them off. "auto" takes the narrowest that
+        does as well as None on held-out data. Changing it needs no refit.
+    n_jobs : int
+        Threads. Results do not depend on it.
+    skips : bool
+        Whether a path may pass over one state at a time.
+    slots : "robust" or "range"
+        A prediction interval for each state's entry, or the paper's earliest to latest.
+    n_best : int
+        Codewords kept a frame, if semi-continuous.
+    n_iter : int
+        Rounds of Baum-Welch.
+    variance_floor : float
+        The least variance, as a share of the mean variance within a state.
+    time_axis : "auto", 1 or 2
+        2 reads (sequences, dimensions, frames). "auto" is 1, but refuses a 3-D array that looks like 2.
+    padding : "auto", "zeros" or "none"
+        Refuse a batch that looks zero-padded, strip the zeros, or keep them.
+    random_state : int
+        Seeds the clustering and the held-out split.
+
+    Attributes
+    ----------
+    classes_, n_features_in_, n_states_ : the labels, D, and the states of each class.
+    slots_ : list of (states, 2) arrays, each class's slots as shares of a sequence.
+    alpha_ : the α in use.
+    log_likelihoods_ : the training data's, a frame, before each round of Baum-Welch.
+    """
+
+    def __init__(
+        self,
+        n_states: int | str = "auto",
+        emission: str = "gaussian",
+        n_components: int | str = "auto",
+        alpha: float | str | None = "auto",
+        n_jobs: int | None = 1,
+        *,
+        skips: bool = False,
+        slots: str = "robust",
+        n_best: int = 8,
+        n_iter: int = 10,
+        variance_floor: float = 0.3,
+        time_axis: int | str = "auto",
+        padding: str = "auto",
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_states = n_states
+        self.emission = emission
+        self.n_components = n_components
+        self.alpha = alpha
+        self.n_jobs = n_jobs
+        self.skips = skips
+        self.slots = slots
+        self.n_best = n_best
+        self.n_iter = n_iter
+        self.variance_floor = variance_floor
+        self.time_axis = time_axis
+        self.padding = padding
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
+        return tags
+
+    def fit(self, X: Any, y: Sequence[Hashable] | AnyArray, groups: Sequence[Hashable] | AnyArray | None = None) -> Self:
+        """Train, then choose α and calibrate on held-out sequences: whole `groups` (speakers, say) if given."""
+        recipe = Recipe(
+            self.n_states, self.emission, self.n_components, self.n_best, bool(self.skips), self.n_iter,
+            self.variance_floor, self.slots, 0 if self.random_state is None else self.random_state,
+        )  # fmt: skip
+        if not checks.is_auto(self.alpha):
+            checks.slot_width(self.alpha)
+        sequences = as_sequences(X, self.time_axis)
+        if not sequences:
+            raise InputError("there are no sequences to train on")
+        check_values(sequences)
+        if self.time_axis == "auto" and getattr(X, "ndim", 1) == 3:
+            check_orientation(np.asarray(X))
+        padding = "none" if self.padding == "auto" and zeros_are_data(sequences) else self.padding
+        sequences = without_padding(sequences, padding)
+        classes, labels = encode_labels(y, len(sequences), "labels")
+        members = None if groups is None else encode_labels(groups, len(sequences), "groups")[1]
+
+        models, likelihoods = train_words(sequences, labels, recipe, self.n_jobs)
+        log_priors = np.log(np.bincount(labels) / len(labels))
+        self._auto_alpha, self._sharpness = self._tune(sequences, labels, members, recipe, log_priors)
+        self.models_, self.log_likelihoods_, self._log_priors, self._padding = models, likelihoods, log_priors, padding
+        self.classes_, self.n_features_in_, self.n_states_ = classes, sequences[0].shape[1], models.n_states
+        self.slots_ = [models.slots[models.states(word)].copy() for word in range(len(classes))]
+        return self
+
+    def _tune(
+        self, sequences: list[Floats], labels: Ints, groups: Ints | None, recipe: Recipe, log_priors: Floats
+    ) -> tuple[float, float]:
+        trials: list[tuple[WordModels, Ints]] = []
+        for fold in held_out_folds(labels, groups, N_FOLDS, recipe.seed)[0] if len(log_priors) > 1 else []:
+            if sum(len(held) for _, held in trials) < 2 * ENOUGH_TO_NARROW:
+                rest = [sequences[i] for i in np.flatnonzero(~fold)]
+                trials.append((train_words(rest, labels[~fold], recipe, self.n_jobs).models, np.flatnonzero(fold)))
+        if not trials:
+            return UNTESTED_ALPHA, 1.0
+        truth = np.concatenate([labels[held] for _, held in trials])
+
+        @cache
+        def scores_at(alpha: float | None) -> Floats:
+            return np.concatenate(
+                [self._frame_scores(models, [sequences[i] for i in held], alpha) for models, held in trials]
+            )
+
+        # Scaled by the length, scores are log-likelihoods: real frames never tell more than that.
+        most = float(np.median([len(sequence) for sequence in sequences]))
+        alpha = choose_alpha(scores_at, truth, most)
+        return alpha, fit_sharpness(scores_at(alpha), truth, most, log_priors)[0]
+
+    @property
+    def alpha_(self) -> float | None:
+        self._check_fitted()
+        return self._auto_alpha if checks.is_auto(self.alpha) else checks.slot_width(self.alpha)
+
+    def _check_fitted(self) -> None:
+        if "models_" not in self.__dict__:
+            raise UnfittedError("this TCHMMClassifier is not fitted yet; call fit first")
+
+    def _read(self, X: Any) -> list[Floats]:
+        self._check_fitted()
+        sequences = as_sequences(X, self.time_axis, self.n_features_in_)
+        return without_padding(sequences, self._padding if self.padding == "auto" else self.padding)
+
+    def _frame_scores(self, models: WordModels, sequences: list[Floats], alpha: float | None) -> Floats:
+        """Log-likelihood a frame. A short sequence is stretched, for all classes alike, to fit the longest model."""
+        stretched = [stretch(sequence, models.most_states) for sequence in sequences]
+        scores = models.decode(stretched, alpha, self.n_jobs).scores
+        scores /= np.array([len(sequence) for sequence in stretched]).reshape(-1, 1)
+        return scores
+
+    def _log_odds(self, X: Any) -> Floats:
+        sequences = self._read(X)
+        return self._sharpness * self._frame_scores(self.models_, sequences, self.alpha_) + self._log_priors
+
+    def decode(self, X: Any) -> Decoding:
+        """Best-path log-likelihoods and log-additions, both (sequences, classes), and Gaussians evaluated."""
+        sequences = self._read(X)
+        stretched = [stretch(sequence, self.models_.most_states) for sequence in sequences]
+        decoding = self.models_.decode(stretched, self.alpha_, self.n_jobs)
+        shares = [len(short) / len(long) for short, long in zip(sequences, stretched, strict=True)]
+        return decoding._replace(scores=decoding.scores * np.reshape(shares, (-1, 1)))
+
+    def decision_function(self, X: Any) -> Floats:
+        """Calibrated log odds, (sequences, classes); for two classes (sequences,), positive for the second."""
+        odds = self._log_odds(X)
+        return odds[:, 1] - odds[:, 0] if odds.shape[1] == 2 else odds
+
+    def predict_proba(self, X: Any) -> Floats:
+        """(sequences, classes) probabilities, calibrated on held-out data."""
+        return softmax(self._log_odds(X))
+
+    def predict(self, X: Any) -> AnyArray:
+        best = self._log_odds(X).argmax(axis=1)
+        labels: AnyArray = self.classes_[best]
+        return labels
+
+    def align(self, X: Any, y: Sequence[Hashable] | AnyArray | None = None) -> list[Ints]:
+        """Each sequence's state at each frame, in the model of its label `y`, or of its predicted class."""
+        sequences = self._read(X)
+        if y is None:
+            scores = self._frame_scores(self.models_, sequences, self.alpha_)
+            words = (self._sharpness * scores + self._log_priors).argmax(axis=1).tolist()
+        else:
+            check_values(sequences)
+            known = {label: word for word, label in enumerate(self.classes_.tolist())}
+            classes, labels = encode_labels(y, len(sequences), "labels")
+            if unseen := [label for label in classes.tolist() if label not in known]:
+                raise InputError(f"the model has no class {unseen[0]!r}")
+            words = [known[label] for label in classes[labels].tolist()]
+        paths = []
+        for sequence, word in zip(sequences, words, strict=True):
+            traces = self.models_.trace([stretch(sequence, self.n_states_[word])], self.alpha_, word)
+            path = path_of(traces.durations[0])
+            paths.append(path[np.arange(len(sequence)) * (len(path) - 1) // max(len(sequence) - 1, 1)])
+        return paths

@@ -1,0 +1,107 @@
+"""Users' sequences as a list of (T, D) arrays, refusing the layouts that could be misread."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from tchmm import checks, limits
+from tchmm.arrays import AnyArray, Floats
+from tchmm.errors import InputError, LimitError
+from tchmm.kernels import viterbi as kernel
+
+PADDINGS = ("auto", "zeros", "none")
+_READY = (np.dtype(np.float32), np.dtype(np.float64))
+
+
+def as_sequences(data: Any, time_axis: int | str = "auto", n_dimensions: int | None = None) -> list[Floats]:
+    """Check shapes and types. `n_dimensions` is that of a fitted model."""
+    if time_axis not in ("auto", 1, 2):
+        raise InputError(f'time_axis must be "auto", 1 or 2, not {time_axis!r}')
+    if isinstance(data, str | bytes) or not isinstance(data, Iterable) or getattr(data, "ndim", 1) == 0:
+        raise InputError("sequences must be a list of (frames, dimensions) arrays, or a 3-D array")
+    if getattr(data, "ndim", 1) == 2:
+        raise InputError(
+            f"sequences is a 2-D array of shape {data.shape}, which could be one sequence or many: "
+            "pass [X] for one sequence, or X[:, :, None] for many with one dimension"
+        )
+    if isinstance(data, np.ndarray) and data.size > limits.TRELLIS_CELLS:
+        raise LimitError(f"sequences holds {data.size:,} values; the limit is {limits.TRELLIS_CELLS:,}")
+    sequences = [
+        item if type(item) is np.ndarray and item.ndim == 2 and item.dtype in _READY else _as_matrix(item, i, time_axis)
+        for i, item in enumerate(data)
+    ]
+    if time_axis == 2:
+        sequences = [sequence.T for sequence in sequences]
+    wanted = n_dimensions or (sequences[0].shape[1] if sequences else 0)
+    for index, sequence in enumerate(sequences):
+        if sequence.shape[1] != wanted or not sequence.size:
+            hint = "; if time runs along its last axis, set time_axis=2" if time_axis == "auto" else ""
+            raise InputError(
+                f"sequence {index} has shape {sequence.shape}; it needs (frames, {wanted or 'dimensions'}) "
+                f"with at least one frame{hint}"
+            )
+    return sequences
+
+
+def _as_matrix(item: Any, index: int, time_axis: int | str) -> Floats:
+    array = kernel.real_numbers(item, f"sequence {index}")
+    if array.ndim not in (1, 2):
+        raise InputError(f"sequence {index} has shape {array.shape}; it needs (frames, dimensions)")
+    return array if array.ndim == 2 else array[None] if time_axis == 2 else array[:, None]
+
+
+def check_values(sequences: list[Floats]) -> None:
+    for index, sequence in enumerate(sequences):
+        if not -1e30 < sequence.min() <= sequence.max() < 1e30:
+            raise InputError(f"sequence {index} holds NaN, infinity or a value far too large")
+
+
+def check_orientation(batch: AnyArray) -> None:
+    """Refuse a 3-D array whose last axis looks like time, by its length or by how smoothly values run along it."""
+    _, n_middle, n_last = batch.shape
+    if n_last < max(n_middle, 2):
+        return
+    sample = batch[:: len(batch) // 64 + 1].astype(np.float64)
+    if n_middle > 3:
+        middle, last = (np.abs(np.diff(sample, axis=axis)).mean() for axis in (1, 2))
+        if middle <= 0.7 * last or (last >= 0.7 * middle and n_last < 3 * n_middle):
+            return
+    elif n_last == n_middle:
+        return
+    raise InputError(
+        f"sequences has shape {batch.shape}, which looks like (sequences, dimensions, frames), as aeon and sktime "
+        "have it. If so, set time_axis=2; if it is (sequences, frames, dimensions), set time_axis=1"
+    )
+
+
+def _zero_ends(sequence: Floats) -> tuple[int, int, int]:
+    """How many all-zero frames lead, trail, and lie between."""
+    filled = np.flatnonzero(sequence.any(axis=1))
+    if not len(filled):
+        return 0, 0, len(sequence)
+    return int(filled[0]), int(len(sequence) - 1 - filled[-1]), int(filled[-1] - filled[0] + 1 - len(filled))
+
+
+def zeros_are_data(sequences: list[Floats]) -> bool:
+    """Whether all-zero frames are a normal part of these sequences, so that they say nothing about padding."""
+    leading, trailing, between = np.sum([_zero_ends(sequence) for sequence in sequences], axis=0)
+    ragged = len({len(sequence) for sequence in sequences}) > 1
+    return bool(between > 0.1 * (leading + trailing) or (ragged and leading + trailing > len(sequences)))
+
+
+def without_padding(sequences: list[Floats], padding: str) -> list[Floats]:
+    """Strip all-zero frames from both ends ("zeros"), keep them ("none"), or refuse what looks padded ("auto")."""
+    if checks.one_of(padding, "padding", PADDINGS) == "zeros":
+        ends = [_zero_ends(sequence) for sequence in sequences]
+        return [item[leading : len(item) - trailing] for item, (leading, trailing, _) in zip(sequences, ends, strict=True)]
+    if padding == "auto" and all(len(sequence) == len(sequences[0]) for sequence in sequences):
+        for index, sequence in enumerate(sequences):
+            if sequence[-1, 0] == 0 or sequence[0, 0] == 0:
+                leading, trailing, _ = _zero_ends(sequence)
+                if leading > 1 or trailing > (sequence.shape[1] < 3):
+                    raise InputError(
+                        f"sequence {index} starts or ends with frames of zeros, so the batch looks padded. Pass a list "
+                        'of unpadded sequences, or set padding="zeros" to strip them, or padding="none" to keep them'
+                    )
+    return sequences
