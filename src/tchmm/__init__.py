@@ -11,6 +11,7 @@ from tchmm.errors import (
     MissingExtraError,
     ModelFileError,
     NoPathError,
+    TakeWarning,
     TchmmError,
 )
 
@@ -48,6 +49,7 @@ __all__ = [
     "Result",
     "Stream",
     "TCHMMClassifier",
+    "TakeWarning",
     "TchmmError",
     "compare",
     "evaluate",

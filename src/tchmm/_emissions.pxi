@@ -3,12 +3,12 @@
 # A diagonal Gaussian's log density is linear in (x, x^2), so both kinds start from `apply_linear`. Lanes hold
 # either one frame of LANES sequences, or LANES frames of one sequence; a state's band is one run of vectors in both.
 
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from tchmm._linear cimport Inputs, Linear, apply_linear
 from tchmm._vector cimport (
     LANES, vec, vec_bits, vec_exp, vec_from_bits, vec_load, vec_log, vec_max, vec_min, vec_splat, vec_store,
-    whole_vectors,
+    vec_sum, whole_vectors,
 )
 
 cdef enum:
@@ -63,7 +63,7 @@ cdef void fill_lane(Features* features, Py_ssize_t lane, const floating* frames,
 
 cdef bint bound_and_square(Features* features, Py_ssize_t n_dimensions, bint squares) noexcept nogil:
     """Clip wild values so that no score overflows, and append the squares. False if any value is not finite."""
-    cdef Py_ssize_t v, i, lane, step = features.input_step
+    cdef Py_ssize_t v, i, step = features.input_step
     cdef float* values
     cdef vec x, poison, all_poison = vec_splat(0.0)
     for v in range(features.n_vectors):
@@ -77,10 +77,7 @@ cdef bint bound_and_square(Features* features, Py_ssize_t n_dimensions, bint squ
             if squares:
                 vec_store(values + (n_dimensions + i) * step, x * x)
         all_poison += poison
-    for lane in range(LANES):
-        if (<float*>&all_poison)[lane] != 0:
-            return False
-    return True
+    return vec_sum(all_poison) == 0
 
 
 cdef void score_rows(const Linear* rows, const Features* features, const float* values, Py_ssize_t n_vectors,

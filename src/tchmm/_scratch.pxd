@@ -1,6 +1,7 @@
 # Working memory of one kernel call. Each call owns its own, so one model serves many threads.
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdlib cimport free, malloc
+from libc.string cimport memset
 
 
 cdef struct Scratch:
@@ -32,6 +33,10 @@ cdef inline void* take(Scratch* scratch, Py_ssize_t n_bytes) except NULL nogil:
     scratch.unused += n_bytes
     scratch.n_unused -= n_bytes
     return scratch.unused - n_bytes
+
+
+cdef inline float* take_zeros(Scratch* scratch, Py_ssize_t n_floats) except NULL nogil:
+    return <float*>memset(take(scratch, n_floats * sizeof(float)), 0, n_floats * sizeof(float))
 
 
 cdef inline void release(Scratch* scratch) noexcept nogil:

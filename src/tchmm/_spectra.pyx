@@ -5,7 +5,7 @@ float32: a band is exact to about 1e-7 of its frame's total power.
 """
 from libc.string cimport memcpy, memset
 
-from tchmm._scratch cimport Scratch, new_scratch, release, take
+from tchmm._scratch cimport Scratch, new_scratch, release, take, take_zeros
 from tchmm._vector cimport LANES, vec, vec_gather, vec_splat
 
 import numpy as np
@@ -101,7 +101,7 @@ cdef class Analyser:
                 while frame < n_frames:
                     source, n_lanes = &samples[frame * self.hop], min(n_frames - frame, LANES)
                     if n_lanes < LANES:
-                        tail = <float*>memset(take(&scratch, reach * sizeof(float)), 0, reach * sizeof(float))
+                        tail = take_zeros(&scratch, reach)
                         source = <float*>memcpy(tail, source, ((n_lanes - 1) * self.hop + length) * sizeof(float))
                     self.load_frames(source, <vec*>z)
                     transform(z, self.half, &self.twiddles[0])

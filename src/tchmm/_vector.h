@@ -89,7 +89,22 @@ PRIMITIVE dvec dvec_gather(const double *p, ptrdiff_t step) { (void)step; return
 PRIMITIVE dvec dvec_gather_floats(const float *p, ptrdiff_t step) { (void)step; return (dvec){EACH_DLANE(p, 0, step)}; }
 PRIMITIVE void dvec_store_ints(int32_t *p, dvec x) { *(half_ivec *)p = CONVERT(x, half_ivec); }
 
+PRIMITIVE float vec_sum(vec x) {
+#if defined(X86) && VECTOR_BYTES == 64
+    return _mm512_reduce_add_ps(x);
+#elif defined(X86) && VECTOR_BYTES == 32
+    __m128 half = _mm256_castps256_ps128(x) + _mm256_extractf128_ps(x, 1);
+    half += _mm_movehl_ps(half, half);
+    return half[0] + half[1];
+#else
+    float total = 0;
+    for (int lane = 0; lane < LANES; lane++) total += ((float *)&x)[lane];
+    return total;
+#endif
+}
+
 /* a > b ? yes : no, lane by lane */
+PRIMITIVE vec vec_if_greater(vec a, vec b, vec yes, vec no) { return SELECT(vec, ivec, a > b, yes, no); }
 PRIMITIVE dvec dvec_if_greater(dvec a, dvec b, dvec yes, dvec no) {
 #if defined(X86) && VECTOR_BYTES == 64
     return _mm512_mask_blend_pd(_mm512_cmp_pd_mask(a, b, _CMP_GT_OQ), no, yes);
@@ -109,8 +124,8 @@ PRIMITIVE vec vec_max(vec a, vec b) { return vmaxnmq_f32(a, b); }
 PRIMITIVE vec vec_min(vec a, vec b) { return vminnmq_f32(a, b); }
 PRIMITIVE dvec dvec_max(dvec a, dvec b) { return vmaxnmq_f64(a, b); }
 #else
-PRIMITIVE vec vec_max(vec a, vec b) { return SELECT(vec, ivec, a > b, a, b); }
-PRIMITIVE vec vec_min(vec a, vec b) { return SELECT(vec, ivec, a < b, a, b); }
+PRIMITIVE vec vec_max(vec a, vec b) { return vec_if_greater(a, b, a, b); }
+PRIMITIVE vec vec_min(vec a, vec b) { return vec_if_greater(b, a, a, b); }
 PRIMITIVE dvec dvec_max(dvec a, dvec b) { return dvec_if_greater(a, b, a, b); }
 #endif
 

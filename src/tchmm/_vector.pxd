@@ -16,6 +16,8 @@ cdef extern from "_vector.h" nogil:
     vec vec_gather(const float* p, Py_ssize_t step)
     vec vec_max(vec a, vec b)
     vec vec_min(vec a, vec b)
+    vec vec_if_greater(vec a, vec b, vec yes, vec no)
+    float vec_sum(vec x)
     ivec vec_bits(vec x)
     vec vec_from_bits(ivec bits)
     vec vec_from_ints(ivec x)

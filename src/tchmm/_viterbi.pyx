@@ -11,7 +11,7 @@ from cython cimport floating
 from libc.math cimport INFINITY, ceil, fabs, floor
 from libc.stdint cimport int32_t, int64_t
 
-from tchmm._scratch cimport Scratch, new_scratch, note_work, release, take
+from tchmm._scratch cimport Scratch, new_scratch, note_work, release, take, take_zeros
 from tchmm._vector cimport (
     DLANES, dvec, dvec_gather, dvec_gather_floats, dvec_if_greater, dvec_load, dvec_max, dvec_splat, dvec_store_ints,
 )

@@ -165,10 +165,10 @@ cdef class Decoder:
 
     cdef int take_memory(self, Job* job, Py_ssize_t n_frames, bint grouped, Scratch* scratch) except -1 nogil:
         cdef Py_ssize_t n_vectors = max(whole_vectors(n_frames), grouped * min(n_frames, self.longest_grouped())) + 2
-        cdef Py_ssize_t i, n_bytes = n_vectors * (self.most_states + (LANES if self.n_best else 0)) * sizeof(vec)
+        cdef Py_ssize_t i, row_length = self.most_states + (LANES if self.n_best else 0)
         job.features.values = <float*>take(scratch, n_vectors * self.weights.shape[1] * sizeof(vec))
         job.terms = <float*>take(scratch, self.n_mixed * (3 if self.n_best else PIECE) * sizeof(vec))
-        job.emissions = <float*>memset(take(scratch, n_bytes), 0, n_bytes)
+        job.emissions = take_zeros(scratch, n_vectors * LANES * row_length)
         job.slots = <Slot*>take(scratch, self.most_states * sizeof(Slot))
         take_trellis(&job.trellis, self.most_states, scratch)
         for i in range(N_BANDS):

@@ -31,3 +31,17 @@ class ModelFileError(FileError, ValueError):
 
 class MissingExtraError(TchmmError, ImportError):
     """A feature whose optional dependency is not installed."""
+
+
+class TakeWarning(UserWarning):
+    """A training recording was left out."""
+
+
+def raise_together(failures: list[TchmmError]) -> None:
+    """Name every recording that failed in one error."""
+    messages = list(dict.fromkeys(map(str, failures)))
+    if len(messages) == 1:
+        raise failures[0]
+    if messages:
+        kind = FileError if any(isinstance(failure, FileError) for failure in failures) else InputError
+        raise kind("\n  ".join([f"{len(failures)} recordings cannot be used:", *messages]))

@@ -1,6 +1,8 @@
 """Sizes past which input is refused at once, with `LimitError`."""
 
 CLIP_SECONDS = 120
+TAKE_SECONDS = 10  # of speech in one training clip
+NOISE_SECONDS = 600  # used of a noise recording; a longer one is not refused
 LOWEST_SAMPLE_RATE = 4_000
 HIGHEST_SAMPLE_RATE = 768_000
 CHANNELS = 64

@@ -10,12 +10,15 @@ FRICATIVE_HERTZ = 2500
 SHORTEST_PULSE = 6  # frames: a click, smeared by the window, is shorter
 LONGEST_GAP = 25  # frames: a stop's closure is shorter
 DEPTH_DB = 35.0  # how far below its peak a word is followed
+PHRASE_DB = 14.0  # how much weaker than the loudest a word of the same phrase may be
 MARGIN_DB = 9.0  # above the background
 
 
 def runs(active: Bools) -> Ints:
     """(runs, 2): the start and stop of each run of True."""
-    return np.flatnonzero(np.diff(active, prepend=False, append=False)).reshape(-1, 2)
+    padded = np.zeros(len(active) + 2, bool)
+    padded[1:-1] = active
+    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
 
 
 def join_runs(spans: Ints, longest_gap: int) -> Ints:
@@ -39,8 +42,11 @@ def _above_background(power: Floats, peak: float, depth_db: float) -> Bools:
     return power > threshold
 
 
-def find_endpoints(samples: Floats, rate: int) -> slice | None:
-    """The frames of the clip's strongest utterance, or None if nothing in it lasts longer than a click."""
+def find_endpoints(samples: Floats, rate: int, longest_pause: int = 0) -> slice | None:
+    """The frames of the clip's strongest utterance, or None if nothing in it lasts longer than a click.
+
+    It takes in others about as loud across pauses of up to `longest_pause` frames, as a phrase needs.
+    """
     bands = mel_analyser(rate, N_BANDS, 0.0).powers(samples)
     if bands.shape[1] < SHORTEST_PULSE:
         return None
@@ -52,7 +58,11 @@ def find_endpoints(samples: Floats, rate: int) -> slice | None:
     active = _above_background(power, peak, DEPTH_DB) | _above_background(hiss, peak, DEPTH_DB + 10)
     pulses = runs(active)
     pulses = pulses[pulses[:, 1] - pulses[:, 0] >= SHORTEST_PULSE]
-    for start, stop in join_runs(pulses, LONGEST_GAP):
+    utterances = join_runs(pulses, LONGEST_GAP)
+    if len(utterances) > 1:
+        levels = np.array([sustained[start : stop - SHORTEST_PULSE + 1].max() for start, stop in utterances])
+        utterances = join_runs(utterances[levels > peak * 10 ** (-PHRASE_DB / 10)], longest_pause)
+    for start, stop in utterances:
         if start <= sustained.argmax() < stop:
             return slice(int(start), int(stop))
     return None

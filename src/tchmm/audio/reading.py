@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -41,7 +42,7 @@ def name_of(clip: Clip, index: int | None = None) -> str:
 
 def check_rate(rate: object, name: str = "the audio") -> int:
     if rate is None:
-        raise InputError(f"{name} is an array, so it needs sample_rate=")
+        raise InputError("an array of samples needs sample_rate=")
     hertz = checks.real_number(rate, "sample_rate")
     if not limits.LOWEST_SAMPLE_RATE <= hertz <= limits.HIGHEST_SAMPLE_RATE:
         raise LimitError(
@@ -106,6 +107,24 @@ def open_audio(path: str | os.PathLike[str]) -> Iterator[Any]:
         raise FileError(f"cannot read {name}: {error.strerror or error}") from None
 
 
+def rate_of(clip: Clip, sample_rate: float | None) -> int:
+    if not isinstance(clip, str | os.PathLike):
+        return check_rate(sample_rate)
+    with open_audio(clip) as sound:
+        return int(sound.samplerate)
+
+
+def as_clips(clips: Any, name: str = "clips", lone: bool = False) -> list[Clip]:
+    """A list of clips. One clip by itself would pass for many, so it is refused unless `lone` allows it."""
+    is_samples = isinstance(clips, np.ndarray) and clips.dtype.kind in "fiu" and (
+        clips.ndim < 2 or (clips.ndim == 2 and clips.shape[1] <= limits.CHANNELS))
+    if lone and (is_samples or isinstance(clips, str | os.PathLike)):
+        return [clips]
+    if is_samples or isinstance(clips, str | bytes | os.PathLike) or not isinstance(clips, Iterable):
+        raise InputError(f"{name} must be a list of paths or arrays; put a single one in a list")
+    return list(clips)
+
+
 def read_clip(clip: Clip, sample_rate: float | None = None, index: int | None = None) -> Audio:
     """A whole clip at its own rate. `sample_rate` is that of an array; `index` numbers it in messages."""
     name = name_of(clip, index)
@@ -136,3 +155,17 @@ def read_blocks(path: str | os.PathLike[str]) -> Iterator[Audio]:
         rate = check_rate(sound.samplerate, name_of(path))
         for block in _blocks(sound, name_of(path)):
             yield Audio(block, rate)
+
+
+def read_noise(noise: Clip, sample_rate: float | None, rate: int) -> Floats:
+    """A recording of noise at `rate`, as far as its first `limits.NOISE_SECONDS`."""
+    name = name_of(noise) if isinstance(noise, str | os.PathLike) else "the noise"
+    if isinstance(noise, str | os.PathLike):
+        with open_audio(noise) as sound:
+            own_rate = check_rate(sound.samplerate, name)
+            samples = np.concatenate(list(islice(_blocks(sound, name), limits.NOISE_SECONDS * own_rate // BLOCK_SAMPLES + 1)))
+    else:
+        own_rate, samples = check_rate(sample_rate, name), to_mono(noise, name)
+    if len(samples) < own_rate // 10 or samples.min() == samples.max():
+        raise InputError(f"{name} is silent or shorter than 0.1 s, so it cannot serve as noise")
+    return Audio(samples[: limits.NOISE_SECONDS * own_rate], own_rate).at(rate)

@@ -1,7 +1,6 @@
 """Transition-constrained HMMs as a scikit-learn classifier."""
 
 from collections.abc import Hashable, Sequence
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -14,10 +13,8 @@ from tchmm.errors import InputError, TchmmError
 from tchmm.hmm.labels import encode_labels
 from tchmm.hmm.sequences import as_sequences, check_orientation, check_values, without_padding, zeros_are_data
 from tchmm.hmm.training import Recipe, train_words
-from tchmm.hmm.tuning import ENOUGH_TO_NARROW, UNTESTED_ALPHA, choose_alpha, fit_sharpness, held_out_folds, softmax
-from tchmm.hmm.words import Decoding, WordModels, path_of, stretch
-
-N_FOLDS = 4
+from tchmm.hmm.tuning import tune
+from tchmm.hmm.words import Decoding, path_of, softmax, stretch
 
 
 class UnfittedError(TchmmError, NotFittedError):  # type: ignore[misc]
@@ -125,34 +122,11 @@ class TCHMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         models, likelihoods = train_words(sequences, labels, recipe, self.n_jobs)
         log_priors = np.log(np.bincount(labels) / len(labels))
-        self._auto_alpha, self._sharpness = self._tune(sequences, labels, members, recipe, log_priors)
+        self._auto_alpha, self._sharpness = tune(sequences, labels, members, recipe, self.n_jobs)[:2]
         self.models_, self.log_likelihoods_, self._log_priors, self._padding = models, likelihoods, log_priors, padding
         self.classes_, self.n_features_in_, self.n_states_ = classes, sequences[0].shape[1], models.n_states
         self.slots_ = [models.slots[models.states(word)].copy() for word in range(len(classes))]
         return self
-
-    def _tune(
-        self, sequences: list[Floats], labels: Ints, groups: Ints | None, recipe: Recipe, log_priors: Floats
-    ) -> tuple[float, float]:
-        trials: list[tuple[WordModels, Ints]] = []
-        for fold in held_out_folds(labels, groups, N_FOLDS, recipe.seed)[0] if len(log_priors) > 1 else []:
-            if sum(len(held) for _, held in trials) < 2 * ENOUGH_TO_NARROW:
-                rest = [sequences[i] for i in np.flatnonzero(~fold)]
-                trials.append((train_words(rest, labels[~fold], recipe, self.n_jobs).models, np.flatnonzero(fold)))
-        if not trials:
-            return UNTESTED_ALPHA, 1.0
-        truth = np.concatenate([labels[held] for _, held in trials])
-
-        @cache
-        def scores_at(alpha: float | None) -> Floats:
-            return np.concatenate(
-                [self._frame_scores(models, [sequences[i] for i in held], alpha) for models, held in trials]
-            )
-
-        # Scaled by the length, scores are log-likelihoods: real frames never tell more than that.
-        most = float(np.median([len(sequence) for sequence in sequences]))
-        alpha = choose_alpha(scores_at, truth, most)
-        return alpha, fit_sharpness(scores_at(alpha), truth, most, log_priors)[0]
 
     @property
     def alpha_(self) -> float | None:
@@ -168,16 +142,8 @@ class TCHMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         sequences = as_sequences(X, self.time_axis, self.n_features_in_)
         return without_padding(sequences, self._padding if self.padding == "auto" else self.padding)
 
-    def _frame_scores(self, models: WordModels, sequences: list[Floats], alpha: float | None) -> Floats:
-        """Log-likelihood a frame. A short sequence is stretched, for all classes alike, to fit the longest model."""
-        stretched = [stretch(sequence, models.most_states) for sequence in sequences]
-        scores = models.decode(stretched, alpha, self.n_jobs).scores
-        scores /= np.array([len(sequence) for sequence in stretched]).reshape(-1, 1)
-        return scores
-
-    def _log_odds(self, X: Any) -> Floats:
-        sequences = self._read(X)
-        return self._sharpness * self._frame_scores(self.models_, sequences, self.alpha_) + self._log_priors
+    def _log_odds(self, sequences: list[Floats]) -> Floats:
+        return self._sharpness * self.models_.frame_scores(sequences, self.alpha_, self.n_jobs) + self._log_priors
 
     def decode(self, X: Any) -> Decoding:
         """Best-path log-likelihoods and log-additions, both (sequences, classes), and Gaussians evaluated."""
@@ -189,15 +155,15 @@ class TCHMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def decision_function(self, X: Any) -> Floats:
         """Calibrated log odds, (sequences, classes); for two classes (sequences,), positive for the second."""
-        odds = self._log_odds(X)
+        odds = self._log_odds(self._read(X))
         return odds[:, 1] - odds[:, 0] if odds.shape[1] == 2 else odds
 
     def predict_proba(self, X: Any) -> Floats:
         """(sequences, classes) probabilities, calibrated on held-out data."""
-        return softmax(self._log_odds(X))
+        return softmax(self._log_odds(self._read(X)))
 
     def predict(self, X: Any) -> AnyArray:
-        best = self._log_odds(X).argmax(axis=1)
+        best = self._log_odds(self._read(X)).argmax(axis=1)
         labels: AnyArray = self.classes_[best]
         return labels
 
@@ -205,8 +171,7 @@ class TCHMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Each sequence's state at each frame, in the model of its label `y`, or of its predicted class."""
         sequences = self._read(X)
         if y is None:
-            scores = self._frame_scores(self.models_, sequences, self.alpha_)
-            words = (self._sharpness * scores + self._log_priors).argmax(axis=1).tolist()
+            words = self._log_odds(sequences).argmax(axis=1).tolist()
         else:
             check_values(sequences)
             known = {label: word for word, label in enumerate(self.classes_.tolist())}

@@ -116,10 +116,9 @@ def _standardisation(sequences: Sequence[Floats]) -> tuple[Floats, Floats]:
 
 
 class _Trainer:
-    def __init__(self, examples: Sequence[Sequence[Floats]], recipe: Recipe, n_jobs: int | None) -> None:
-        self.recipe, self.n_jobs = recipe, n_jobs
+    def __init__(self, examples: Sequence[Sequence[Floats]], n_states: Ints, recipe: Recipe, n_jobs: int | None):
+        self.n_states, self.recipe, self.n_jobs = n_states, recipe, n_jobs
         self.centre, self.scale = _standardisation([sequence for word in examples for sequence in word])
-        self.n_states = recipe.count_states(examples)
         self.indices = range(len(examples))
         self.words = map_threads(
             lambda w: _Word(examples[w], self.n_states[w], self.centre, self.scale), self.indices, n_jobs
@@ -179,14 +178,17 @@ class _Trainer:
 
 
 def train_words(
-    sequences: Sequence[Floats], words: Ints, recipe: Recipe, n_jobs: int | None = 1, progress: Progress = no_progress
+    sequences: Sequence[Floats], words: Ints, recipe: Recipe, n_jobs: int | None = 1, progress: Progress = no_progress, n_states: Ints | None = None
 ) -> Trained:
-    """Train on (T, D) arrays labelled 0 to V-1. The result does not depend on `n_jobs`."""
+    """Train on (T, D) arrays labelled 0 to V-1. The result does not depend on `n_jobs`.
+
+    `n_states` gives each word its own size, in place of the recipe's.
+    """
     examples: list[list[Floats]] = [[] for _ in range(words.max() + 1)]
     for sequence, word in zip(sequences, words, strict=True):
         examples[word].append(sequence)
     with one_blas_thread():
-        trainer = _Trainer(examples, recipe, n_jobs)
+        trainer = _Trainer(examples, recipe.count_states(examples) if n_states is None else n_states, recipe, n_jobs)
         emissions = trainer.start_emissions(trainer.segment())
         transitions = [transitions_from_durations(word.durations, recipe.skips) for word in trainer.words]
         likelihoods = []

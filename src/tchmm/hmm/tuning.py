@@ -1,13 +1,18 @@
 """Settings chosen on held-out data: the split itself, the softmax's sharpness, and α."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from tchmm.arrays import AnyArray, Bools, Floats, Ints
+from tchmm.hmm.training import Recipe, train_words
+from tchmm.hmm.words import WordModels, softmax
 
-ALPHAS = (-0.25, -0.15, -0.05, 0.0, 0.1, 0.25, 0.5, 1.0)
-UNTESTED_ALPHA = 0.5  # where nothing could be held out
+ALPHAS = (-0.25, -0.15, -0.05, 0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.75, 1.0, 1.5, 3.0)
+N_FOLDS = 4
+UNTESTED_ALPHA = 0.75  # where nothing could be held out
 ENOUGH_TO_NARROW = 100  # held-out examples; fewer cannot show that a negative α is safe
 
 
@@ -31,12 +36,6 @@ def held_out_folds(labels: Ints, groups: AnyArray | None, n_folds: int, seed: in
     return [fold for fold in folds if fold.any()], False
 
 
-def softmax(scores: Floats) -> Floats:
-    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    probabilities: Floats = odds / odds.sum(axis=-1, keepdims=True)
-    return probabilities
-
-
 def log_loss(scores: Floats, labels: Ints) -> float:
     """Mean surprise, with a small floor so that no single example decides it."""
     return float(-np.log(softmax(scores)[np.arange(len(labels)), labels] + 0.1 / (len(labels) + 10)).mean())
@@ -51,8 +50,8 @@ def fit_sharpness(scores: Floats, labels: Ints, most: float, offsets: Floats | f
     return float(factors[chosen]), float(losses[chosen])
 
 
-def choose_alpha(scores_at: Callable[[float | None], Floats], labels: Ints, most_sharpness: float) -> float:
-    """The narrowest slots that do as well as none, in errors and in log loss; failing that, the best."""
+def choose_alpha(scores_at: Callable[[float | None], Floats], labels: Ints, most_sharpness: float, acceptable: Callable[[float], bool] = lambda alpha: True) -> float:
+    """The narrowest `acceptable` slots that do as well as none, in errors and in log loss; failing that, the best."""
 
     def quality(alpha: float | None) -> tuple[float, float]:
         scores = scores_at(alpha)
@@ -63,6 +62,37 @@ def choose_alpha(scores_at: Callable[[float | None], Floats], labels: Ints, most
     for alpha in ALPHAS:
         if alpha >= 0 or len(labels) >= ENOUGH_TO_NARROW:
             tried[alpha] = quality(alpha)
-            if tried[alpha][0] <= errors + 0.001 and tried[alpha][1] <= 1.02 * loss + 0.001:
+            if tried[alpha][0] <= errors + 0.002 and tried[alpha][1] <= 1.03 * loss + 0.002 and acceptable(alpha):
                 return alpha
     return min(tried, key=lambda alpha: (*tried[alpha], -alpha))
+
+
+class Tuning(NamedTuple):
+    alpha: float
+    sharpness: float
+    truth: Ints  # of the held-out examples
+    heard: Ints
+    by_group: bool
+
+
+def tune(sequences: Sequence[Floats], labels: Ints, groups: Ints | None, recipe: Recipe, n_jobs: int | None) -> Tuning:
+    """Train again without a quarter of the data, and on more folds if that holds out few examples."""
+    trials: list[tuple[WordModels, Ints]] = []
+    folds, by_group = held_out_folds(labels, groups, N_FOLDS, recipe.seed)
+    for fold in folds if labels.any() else []:
+        if sum(len(held) for _, held in trials) < 2 * ENOUGH_TO_NARROW:
+            rest = [sequences[i] for i in np.flatnonzero(~fold)]
+            trials.append((train_words(rest, labels[~fold], recipe, n_jobs).models, np.flatnonzero(fold)))
+    if not trials:
+        return Tuning(UNTESTED_ALPHA, 1.0, labels[:0], labels[:0], False)
+    truth = np.concatenate([labels[held] for _, held in trials])
+
+    @cache
+    def scores_at(alpha: float | None) -> Floats:
+        return np.concatenate([models.frame_scores([sequences[i] for i in held], alpha, n_jobs) for models, held in trials])
+
+    # Scaled by the length, scores are log-likelihoods: real frames never tell more than that.
+    most = float(np.median([len(sequence) for sequence in sequences]))
+    alpha = choose_alpha(scores_at, truth, most)
+    sharpness = fit_sharpness(scores_at(alpha), truth, most, np.log(np.bincount(labels)))[0]
+    return Tuning(alpha, sharpness, truth, scores_at(alpha).argmax(axis=1), by_group)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tchmm import limits
 from tchmm.arrays import Floats, Ints
 from tchmm.kernels import viterbi as kernel
 from tchmm.parallel import count_threads, map_threads, pieces
@@ -92,9 +93,39 @@ class WordModels:
         places = np.argsort(order)
         return Decoding(*(np.concatenate(column)[places] for column in zip(*done, strict=True)))
 
+    def frame_scores(self, sequences: Sequence[Floats], alpha: float | None, n_jobs: int | None = 1) -> Floats:
+        """Log-likelihood a frame. A short sequence is stretched, for all words alike, to fit the longest model."""
+        stretched = [stretch(sequence, self.most_states) for sequence in sequences]
+        scores = self.decode(stretched, alpha, n_jobs).scores
+        scores /= np.array([len(sequence) for sequence in stretched]).reshape(-1, 1)
+        return scores
+
+    def emissions(self, sequence: Floats, word: int) -> Floats:
+        """(T, N) log emissions of one word, for pictures: each frame decoded against each state as a word by itself."""
+        apart = replace(self, offsets=np.arange(len(self.transitions) + 1))
+        return apart.decode(list(sequence[:, None]), None).scores[:, self.states(word)]
+
+    def check(self) -> None:
+        """Raise ValueError unless the tables agree and can give only finite scores; for models from a file."""
+        _ = self.decoder
+        tables = [self.centre, self.scale, self.weights, self.bias, self.transitions[self.transitions != -np.inf]]
+        if self.codeword_weights is not None and not ((self.codeword_weights > 0) & (self.codeword_weights <= 1)).all():
+            raise ValueError("codeword weights are out of range")
+        needed = np.concatenate([allowed_transitions(n, False) for n in self.n_states]) > 0
+        if not (all((np.abs(table) < 1e12).all() for table in tables) and np.isfinite(self.transitions[needed]).all()):
+            raise ValueError("the word models hold values out of range")
+        if not ((self.slots >= 0) & (self.slots <= 1)).all() or self.most_states > limits.TRELLIS_STATES:
+            raise ValueError("the slots or states are out of range")
+
     def trace(self, sequences: Sequence[Floats], alpha: float | None, word: int | None = None) -> Traces:
         """`decode` with the best paths, for every word or for one."""
         return Traces(*self.decoder.decode(list(sequences), alpha, True, word))
+
+
+def softmax(scores: Floats) -> Floats:
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    probabilities: Floats = odds / odds.sum(axis=-1, keepdims=True)
+    return probabilities
 
 
 def path_of(durations: Ints) -> Ints:

@@ -1,0 +1,5 @@
+import sys
+
+from tchmm.cli.main import main
+
+sys.exit(main())

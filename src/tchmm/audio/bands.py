@@ -1,0 +1,54 @@
+"""The mel bands of the robust front end, and shapes to vary them with."""
+
+from functools import cached_property
+
+import numpy as np
+
+from tchmm.arrays import Floats
+from tchmm.audio.spectra import PRE_EMPHASIS, mel_analyser, mel_edges
+
+
+def from_db(decibels: Floats | float) -> Floats:
+    gain: Floats = np.exp(np.asarray(decibels, np.float32) * np.float32(np.log(10) / 10))
+    return gain
+
+
+class Bands:
+    def __init__(self, rate: int, count: int) -> None:
+        self.rate, self.count = rate, count
+        self.hertz = mel_edges(rate, count)[1:-1]
+        emphasis = 1 + PRE_EMPHASIS**2 - 2 * PRE_EMPHASIS * np.cos(2 * np.pi * self.hertz / rate)
+        self.to_power: Floats = (1 / emphasis).astype(np.float32)  # sums band powers to the waveform's
+
+    def powers(self, samples: Floats) -> Floats:
+        return mel_analyser(self.rate, self.count).powers(samples)
+
+    def at_unit_power(self, powers: Floats, where: slice = slice(None)) -> Floats:
+        scaled: Floats = powers / np.float32((self.to_power @ powers[:, where]).mean(dtype=np.float64) + 1e-30)
+        return scaled
+
+    def stands_out(self, powers: Floats, span: slice) -> bool:
+        """Whether some part of the spectrum swells in the span, as it does in speech and not in steady noise."""
+        groups = np.add.reduceat(powers, np.arange(0, self.count, 4)).cumsum(axis=1, dtype=np.float64)
+        smooth = groups[:, 4:] - groups[:, :-4]
+        heard = smooth[:, smooth.all(axis=0)]
+        if span.stop - span.start >= 0.8 * powers.shape[1] and powers.shape[1] < 50:
+            return True  # trimmed so tightly that there is nothing to compare with
+        return bool(heard.size and (heard.max(axis=1) > 10 * np.quantile(heard, 0.1, axis=1)).any())
+
+    @cached_property
+    def _ripples(self) -> Floats:
+        order = np.arange(1, 13)
+        ripples: Floats = np.cos(np.pi * order * (np.arange(self.count)[:, None] + 0.5) / self.count) / order**0.7
+        return ripples.astype(np.float32)
+
+    def curves(self, rng: np.random.Generator, n: int = 1, detail: int = 6) -> Floats:
+        """(bands, n) smooth random curves, about 1 in size."""
+        return self._ripples[:, :detail] @ rng.standard_normal((detail, n), np.float32)
+
+    def warps(self, most: float, n: int = 21) -> Floats:
+        """(n, bands, bands) matrices that scale frequency by up to e^±most, as another vocal tract would."""
+        place = np.log(self.hertz + 100)
+        sources = [np.log(self.hertz * np.exp(amount) + 100) for amount in np.linspace(-most, most, n)]
+        matrices = [[np.interp(source, place, band) for band in np.eye(self.count)] for source in sources]
+        return np.array(matrices, np.float32).transpose(0, 2, 1).copy()

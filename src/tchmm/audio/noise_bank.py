@@ -1,0 +1,87 @@
+"""Made-up noise for training, as band powers: hiss of any colour, hum, clatter, and babble from the training speech."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tchmm.arrays import Floats
+from tchmm.audio.bands import Bands, from_db
+from tchmm.tune import T
+
+PIECE_FRAMES = 400
+N_PIECES = 500
+TALK_FRAMES = 20_000
+
+
+def echoes(powers: Floats, decay_frames: float) -> Floats:
+    """What a room adds: each frame's power spread over the following ones, with the same total."""
+    n = powers.shape[1]
+    tail = np.exp(-np.arange(min(n, 40), dtype=np.float32) / np.float32(decay_frames)) / np.float32(decay_frames)
+    tail[0] = 0
+    padded = np.concatenate([np.zeros((len(powers), len(tail) - 1), np.float32), powers], axis=1)
+    spread: Floats = np.einsum("btk,k->bt", np.lib.stride_tricks.sliding_window_view(padded, len(tail), 1), tail[::-1])
+    return spread
+
+
+class NoiseBank:
+    """`pieces` is (bands, N_PIECES x PIECE_FRAMES), each piece of unit power."""
+
+    def __init__(
+        self, bands: Bands, speech: Sequence[Floats], recorded: Sequence[Floats], rng: np.random.Generator
+    ) -> None:
+        """`speech` and the user's `recorded` noise are band powers."""
+        self._bands, self._rng, self._recorded = bands, rng, recorded
+        self._white = bands.powers(rng.standard_normal(40 * bands.rate, np.float32))
+        self._flicker = self._white / self._white.mean(axis=1, keepdims=True)
+        self.flicker_size: Floats = self._flicker.std(axis=1, keepdims=True)
+        self._talk = self._talker(speech)
+        self.pieces = np.concatenate([self._piece() for _ in range(N_PIECES)], axis=1)
+
+    def _cut(self, powers: Floats) -> Floats:
+        start = self._rng.integers(max(powers.shape[1] - PIECE_FRAMES, 1))
+        return powers.take(np.arange(start, start + PIECE_FRAMES), axis=1, mode="wrap")
+
+    def _talker(self, speech: Sequence[Floats]) -> Floats:
+        rng, warps = self._rng, self._bands.warps(0.15)
+        talk, position = np.zeros((self._bands.count, TALK_FRAMES + PIECE_FRAMES), np.float32), 0
+        while position < TALK_FRAMES:
+            word = speech[rng.integers(len(speech))][:, :PIECE_FRAMES][:, :: rng.choice([-1, 1])]
+            talk[:, position : position + word.shape[1]] += rng.choice(warps) @ word * from_db(3 * rng.normal())
+            position += int(word.shape[1] * rng.uniform(0.5, 1)) + 1
+        return talk[:, :TALK_FRAMES]
+
+    def _drift(self, slowest: int) -> Floats:
+        knots = np.arange(0, PIECE_FRAMES + slowest, self._rng.integers(3, slowest))
+        return np.interp(np.arange(PIECE_FRAMES), knots, self._rng.standard_normal(len(knots)))
+
+    def _hiss(self) -> Floats:
+        rng, bands = self._rng, self._bands
+        colour = rng.uniform(-22, 2) * np.log10(bands.hertz / 1000 + 0.05) + rng.normal(0, rng.uniform(0, 2.5), bands.count)
+        decibels = colour[:, None] + 4 * bands.curves(rng)
+        if rng.random() < 0.5:
+            decibels = decibels + self._drift(40) * rng.uniform(0, 4) + self._drift(30) * bands.curves(rng) * rng.uniform(0, 2)
+        return bands.at_unit_power(self._cut(self._white) * from_db(decibels))
+
+    def _babble(self) -> Floats:
+        rng = self._rng
+        voices: Floats = np.sum([self._cut(self._talk) for _ in range(rng.integers(3, 14))], axis=0)
+        if rng.random() < 0.7:
+            voices = voices + echoes(voices, rng.uniform(2, 12)) * self._cut(self._flicker) * from_db(rng.uniform(-3, 12))
+        voices = self._bands.at_unit_power(voices * from_db(3 * self._bands.curves(rng)))
+        return voices + self._hiss() * from_db(rng.uniform(-25, 0))
+
+    def _piece(self) -> Floats:
+        rng, bands = self._rng, self._bands
+        if self._recorded and rng.random() < 0.4:
+            own = bands.at_unit_power(self._cut(self._recorded[rng.integers(len(self._recorded))]))
+            return bands.at_unit_power(own + self._hiss() * from_db(-40))
+        noise = self._babble() if rng.random() < T.bab else self._hiss()
+        for _ in range(rng.integers(1, 13) if rng.random() < 0.3 else 0):  # knocks
+            start = rng.integers(PIECE_FRAMES - 40)
+            colour = self._white[:, start, None] * from_db(6 * bands.curves(rng, 1, 12) + rng.normal(0, 3, (bands.count, 1)))
+            fading = from_db(rng.uniform(-12, 8) - np.arange(40) * 4.3 / rng.uniform(0.5, 6))
+            noise[:, start : start + 40] += bands.at_unit_power(colour) * fading
+        for _ in range(rng.integers(1, 4) if rng.random() < 0.2 else 0):  # steady tones
+            band = rng.integers(bands.count - 1)
+            noise[band : band + 2] += rng.random((2, 1)) / bands.to_power[band] * from_db(rng.uniform(-20, -2))
+        return bands.at_unit_power(noise)

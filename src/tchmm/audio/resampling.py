@@ -1,0 +1,23 @@
+"""Resampling of audio that arrives in chunks."""
+
+import numpy as np
+import soxr
+
+from tchmm.arrays import Floats
+
+
+class Resampler:
+    """Its output does not depend on how the input is cut."""
+
+    def __init__(self, rate_in: int, rate_out: int) -> None:
+        self._stream = soxr.ResampleStream(rate_in, rate_out, 1, "float32")
+
+    def feed(self, samples: Floats) -> Floats:
+        resampled: Floats = self._stream.resample_chunk(samples)
+        return resampled
+
+    def flush(self) -> Floats:
+        """What the filter still holds. Feeding may go on."""
+        rest: Floats = self._stream.resample_chunk(np.zeros(0, np.float32), last=True)
+        self._stream.clear()
+        return rest

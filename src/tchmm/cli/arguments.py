@@ -1,0 +1,155 @@
+"""Every command's arguments and help."""
+
+from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+from typing import Any
+
+import tchmm
+
+CORPUS_HELP = "a folder per word, a folder of WORD_SPEAKER_TAKE.wav files, or a CSV of file, word and speaker"
+PCM_TYPES = {"s16le": "<i2", "s32le": "<i4", "f32le": "<f4", "u8": "u1"}
+
+
+class _Version(Action):
+    def __call__(self, parser: ArgumentParser, *_: Any, **__: Any) -> None:
+        from tchmm.kernels import INSTRUCTION_SET
+
+        print(f"tchmm {tchmm.__version__} ({INSTRUCTION_SET} kernel)")
+        parser.exit()
+
+
+def _alpha(text: str) -> float | str | None:
+    try:
+        return {"auto": "auto", "none": None, "off": None}[text.lower()] if text.isalpha() else float(text.replace("−", "-"))
+    except (KeyError, ValueError):
+        raise ArgumentTypeError(f"{text!r} is not a number, 'auto' or 'none'") from None
+
+
+def _command(commands: Any, name: str, summary: str, example: str) -> ArgumentParser:
+    parser: ArgumentParser = commands.add_parser(
+        name,
+        help=summary,
+        description=f"{summary[0].upper()}{summary[1:]}.",
+        epilog=f"example:\n  tchmm {name} {example}",
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    if name not in ("compare", "train"):
+        parser.add_argument("model", metavar="MODEL", help="a file from `tchmm train`")
+    formats = parser.add_mutually_exclusive_group()
+    live = name in ("spot", "listen")
+    for option, text in [
+        ("json", "JSON Lines, flushed as they come" if live else "one JSON array of records"),
+        ("csv", "CSV records"),
+        *([("audacity", "an Audacity label track")] if live else []),
+    ]:
+        formats.add_argument(f"--{option}", dest="output_format", action="store_const", const=option, help=f"write {text}")
+    return parser
+
+
+def _add_decoding(parser: ArgumentParser, several_alphas: bool = False) -> None:
+    parser.add_argument(
+        "--alpha",
+        type=_alpha,
+        nargs="+" if several_alphas else None,
+        default="auto",
+        metavar="A",
+        help="widen (above 0) or narrow (to -0.5) the slots; 'none' turns them off (default: the model's own)",
+    )
+    parser.add_argument(
+        "--threshold", type=float, default=SUPPRESS, metavar="P", help="the least confidence to accept (default: the model's own)"
+    )
+    parser.set_defaults(threshold="auto")
+
+
+def _add_work(parser: ArgumentParser, jobs: int, seeded: bool = True) -> None:
+    parser.add_argument("-j", "--jobs", type=int, default=jobs, metavar="N", help=f"threads; -1 is every core (default: {jobs})")
+    if seeded:
+        parser.add_argument("--seed", type=int, default=0, help="for all that is random (default: 0)")
+
+
+def _add_sweep(parser: ArgumentParser, noise_default: str, picture: str) -> None:
+    parser.add_argument("--noise", nargs="+", action="extend", metavar="FILE", help=f"noise to mix in (default: {noise_default})")
+    parser.add_argument("--snr", nargs="+", action="extend", type=float, metavar="DB", help="its levels (default: 20 10 0)")
+    _add_plot(parser, picture)
+
+
+def _add_plot(parser: ArgumentParser, name: str) -> None:
+    parser.add_argument("--plot", nargs="?", const=f"{name}.png", metavar="PICTURE", help=f"draw the {name} (to {name}.png)")
+
+
+def _add_compare(commands: Any) -> None:
+    parser = _command(
+        commands, "compare", "compare the conventional and the constrained trellis, as the paper does",
+        "words/ --noise cafe.wav --snr 10 0 --alpha 0 -0.15",
+    )  # fmt: skip
+    parser.add_argument("corpus", metavar="CORPUS", nargs="?", help=f"{CORPUS_HELP} (default: a small synthetic one)")
+    _add_sweep(parser, "two generated noises", "comparison")
+    parser.add_argument("--alpha", nargs="+", action="extend", type=_alpha, metavar="A", help="slot widths (default: the paper's)")
+    parser.add_argument("--preset", choices=["paper", "robust"], default="paper", help="the system to test (default: paper)")
+    parser.add_argument("--folds", type=int, metavar="K", help="cross-validate over K folds of the training speakers")
+    _add_work(parser, 1)
+    paper = parser.add_argument_group("the paper's system", argument_default=SUPPRESS)
+    paper.add_argument("--endpoints", choices=["clean", "noisy"], help="the clip that they are found in (default: clean)")
+    paper.add_argument("--features", choices=["mfcc", "lpcc"], help="(default: mfcc)")
+    paper.add_argument("--normalise", choices=["mean", "level", "none"], help="what cepstra lose (default: mean)")
+    paper.add_argument("--floor-db", type=float, metavar="DB", help="the spectrum's floor below its peak (default: 40)")
+    paper.add_argument("--emission", choices=["semi-continuous", "gaussian"], help="(default: semi-continuous)")
+    paper.add_argument("--slots", choices=["range", "robust"], help="how they are learned (default: range)")
+    paper.add_argument("--skips", action="store_true", help="let paths pass over a state")
+    for option, name, text in [
+        ("cepstra", "n_cepstra", "cepstra a frame (default: 13)"),
+        ("deltas", "n_deltas", "orders of deltas (default: 2)"),
+        ("states", "n_states", "states a word (default: 10)"),
+        ("components", "n_components", "codewords, or Gaussians a state (default: 256, or 4)"),
+        ("best", "n_best", "codewords kept a frame (default: 8)"),
+        ("iterations", "n_iter", "rounds of Baum-Welch (default: 8)"),
+    ]:
+        paper.add_argument(f"--{option}", dest=name, type=int, metavar="N", help=text)
+
+
+def _add_train(commands: Any) -> None:
+    parser = _command(commands, "train", "train a recognizer on your recordings", "words/ -o words.tchmm")
+    parser.add_argument("corpus", metavar="CORPUS", help=f"{CORPUS_HELP}; its train/ if it has one")
+    parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="the file to write")
+    for option, text in [("noise", "your own background noise, to train in"), ("unknown", "speech to ignore")]:
+        parser.add_argument(f"--{option}", nargs="+", action="extend", default=[], metavar="FILE", help=f"{text}, beside _{option}/")
+    parser.add_argument("--preset", choices=["robust", "paper"], default="robust", help="the system (default: robust)")
+    _add_work(parser, -1)
+
+
+def build_parser() -> ArgumentParser:
+    root = ArgumentParser(prog="tchmm", description="Recognise your own words with transition-constrained HMMs.")
+    root.add_argument("--version", action=_Version, nargs=0, default=SUPPRESS, help="show the version and the instruction set in use")
+    commands = root.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    _add_compare(commands)
+    _add_train(commands)
+
+    parser = _command(commands, "recognize", "name the word in each clip", "words.tchmm take1.wav take2.wav")
+    parser.add_argument("files", metavar="FILE", nargs="+", help="clips, or folders of them")
+    _add_decoding(parser)
+    _add_work(parser, -1, seeded=False)
+
+    parser = _command(commands, "evaluate", "measure accuracy, rejection and load", "words.tchmm words/ --noise cafe.wav")
+    parser.add_argument("corpus", metavar="CORPUS", help=f"{CORPUS_HELP}; its test/ if it has one")
+    _add_sweep(parser, "none", "confusions")
+    _add_decoding(parser, several_alphas=True)
+    _add_work(parser, -1)
+
+    parser = _command(commands, "spot", "find the words in a recording of any length", "words.tchmm meeting.flac --audacity")
+    parser.add_argument("recording", metavar="RECORDING", help="an audio file, or - for raw PCM on standard input")
+    _add_decoding(parser)
+    raw = parser.add_argument_group("raw PCM")
+    raw.add_argument("--rate", "--sample-rate", type=int, metavar="HZ", help="samples a second (required)")
+    raw.add_argument("--encoding", choices=list(PCM_TYPES), default="s16le", help="(default: s16le)")
+    raw.add_argument("--channels", type=int, default=1, metavar="N", help="(default: 1)")
+
+    parser = _command(commands, "listen", "find words from a microphone, until Ctrl-C", "words.tchmm --json")
+    parser.add_argument("--device", help="an input's number, or part of its name (default: the system's)")
+    parser.add_argument("--seconds", type=float, help="stop after this long")
+    _add_decoding(parser)
+
+    parser = _command(commands, "inspect", "show a model, or one clip's way through it", "words.tchmm take1.wav --plot")
+    parser.add_argument("file", metavar="FILE", nargs="?", help="a clip")
+    parser.add_argument("--word", help="the word whose trellis to show (default: the best-ranked)")
+    parser.add_argument("--alpha", type=_alpha, default="auto", metavar="A", help="the slots' width (default: the model's own)")
+    _add_plot(parser, "trellis")
+    return root

@@ -1,0 +1,64 @@
+"""`tchmm compare`."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+
+from tchmm.cli.messages import ProgressBars
+from tchmm.cli.output import format_table
+from tchmm.cli.reports import picture_writer, with_interval, write_records
+from tchmm.experiments.records import Record, condition_name, trellis_name
+from tchmm.experiments import published
+from tchmm.experiments.comparison import HEAVY_NOISE_DB, compare
+
+
+def _accuracy_tables(by_alpha: Sequence[Sequence[Record]]) -> list[str]:
+    first = by_alpha[0][0]
+    heavy = first["heavy_noise_gain"] is not None
+    header = ["trellis", *map(condition_name, by_alpha[0]), *[f"gain at ≤ {HEAVY_NOISE_DB} dB [95%]"] * heavy]
+    rows = [
+        [
+            trellis_name(records[0]["alpha"]),
+            *(f"{record['accuracy']:.2f}" for record in records),
+            *["" if records[0]["alpha"] is None else with_interval(records[0], "heavy_noise_gain", "+.1f")] * heavy,
+        ]
+        for records in by_alpha
+    ]
+    speech = "clips of synthetic speech" if first["synthetic"] else "clips"
+    ends = "endpoints from the clean clip" if first["endpoints"] == "clean" else "whole noisy clips"
+    tables = [f"Accuracy (%) of the {first['preset']} preset on {first['clips']} {speech}, {ends}\n{format_table(header, rows)}"]
+    if first["preset"] == "paper":
+        rows = [[trellis_name(alpha), *(f"{value:.2f}" for value in row)] for alpha, row in published.ACCURACY.items()]
+        title = "The paper's accuracy (%), on its own recordings: exhibition hall and computer room noise, in dB"
+        tables.append(f"{title}\n{format_table(['trellis', *published.CONDITIONS], rows)}")
+    return tables
+
+
+def _load_table(clean: Sequence[Record]) -> str:
+    beside_paper = clean[0]["preset"] == "paper"
+    header = ["trellis", "log-additions", "C_tcm/C_log", "of V·T·N·k", "Gaussians", "decoding µs"]
+    rows = []
+    for record in clean:
+        theirs = published.LOG_ADDITIONS.get(record["alpha"])
+        paper = [f"{theirs:,}", f"{theirs / published.LOG_ADDITIONS[None]:.0%}"] if theirs else ["-", "-"]
+        counts = [f"{record['log_additions']:,.0f}", f"{record['load_ratio']:.1%}", f"{record['nominal_load_ratio']:.1%}"]
+        work = [f"{record['gaussians']:,.0f}", f"{record['decode_seconds'] * 1e6:.1f}"]
+        rows.append([trellis_name(record["alpha"]), *counts, *work, *paper * beside_paper])
+    return (
+        f"Load of a clean{' synthetic' * clean[0]['synthetic']} clip\n"
+        + format_table(header + ["the paper's", "its ratio"] * beside_paper, rows)
+        + f"\nThe nominal V·T·N·k is {clean[0]['nominal_log_additions']:,.0f}. With the slots wide open, C_tcm/C_log is "
+        f"{clean[0]['open_load_ratio']:.1%}: that much of the saving is only the trellis's unreachable corners."
+    )
+
+
+def run(arguments: Namespace) -> None:
+    options = {name: value for name, value in vars(arguments).items() if name not in ("command", "output_format")}
+    draw = picture_writer(options.pop("plot"), "plot_comparison")
+    with ProgressBars() as progress:
+        records = compare(options.pop("corpus"), n_jobs=options.pop("jobs"), progress=progress, **options)
+    if arguments.output_format:
+        write_records(arguments.output_format, records, list(records[0]))
+    else:
+        by_alpha = [[r for r in records if r["alpha"] == alpha] for alpha in dict.fromkeys(r["alpha"] for r in records)]
+        print(*_accuracy_tables(by_alpha), _load_table([group[0] for group in by_alpha]), sep="\n\n")
+    draw(records)

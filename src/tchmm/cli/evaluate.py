@@ -1,0 +1,70 @@
+"""`tchmm evaluate`."""
+
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from tchmm.cli.messages import ProgressBars
+from tchmm.cli.output import format_table
+from tchmm.cli.reports import number, picture_writer, with_interval, write_records
+from tchmm.experiments.records import Record, condition_name, trellis_name
+from tchmm.experiments.evaluation import evaluate
+from tchmm.speech.recognizer import load
+
+NESTED = ("by_word", "by_speaker", "confusions")
+MOST_CONFUSIONS = 10
+
+
+def _flat(records: Sequence[Record]) -> Iterator[Record]:
+    """Each condition's row, followed by the rows of its words, speakers and confusions."""
+    for record in records:
+        yield {"row": "all", **{name: value for name, value in record.items() if name not in NESTED}}
+        about = {name: record[name] for name in ("alpha", "noise", "snr", "synthetic")}
+        yield from ({"row": kind, **about, **row} for kind in NESTED for row in record[kind])
+
+
+def _tables(records: Sequence[Record]) -> Iterator[str]:
+    first = records[0]
+    header = ["condition", "accuracy % [95%]", "accepted %", "of them right %", "calibration error"]
+    header += ["unknown rejected %"] * bool(first["unknown_clips"]) + ["log-additions", "of conventional"]
+    rows = [
+        [
+            *(condition_name(r), with_interval(r, "accuracy"), number(r["accepted"]), number(r["accepted_accuracy"])),
+            number(r["calibration_error"], ".3f"),
+            *[number(r["unknown_rejected"])] * bool(first["unknown_clips"]),
+            *(f"{r['log_additions']:,.0f}", f"{r['load_ratio']:.1%}"),
+        ]
+        for r in records
+    ]
+    clips = f"{first['clips']} {'synthetic ' * first['synthetic']}clips of the model's words"
+    others = f" and {first['unknown_clips']} of other words" * bool(first["unknown_clips"])
+    yield f"{clips}{others}, {trellis_name(first['alpha'])}\n{format_table(header, rows)}"
+    for name in ("word", "speaker"):
+        groups = zip(*(record[f"by_{name}"] for record in records), strict=True)
+        rows = [[str(clean[name]), str(clean["clips"]), with_interval(clean, "accuracy"), *(number(r["accuracy"]) for r in noisy)] for clean, *noisy in groups]
+        if rows:
+            yield f"Accuracy (%) by {name}\n{format_table([name, 'clips', *map(condition_name, records)], rows)}"
+    confusions: Counter[tuple[str, str]] = Counter()
+    for record in records:
+        confusions.update({(row["said"], row["heard"]): row["clips"] for row in record["confusions"]})
+    if confusions:
+        rows = [[*pair, str(count)] for pair, count in confusions.most_common(MOST_CONFUSIONS)]
+        yield f"Most confused, all conditions together\n{format_table(['said', 'heard', 'clips'], rows, 'llr')}"
+
+
+def run(arguments: Namespace) -> None:
+    draw = picture_writer(arguments.plot, "plot_confusions")
+    with ProgressBars(quiet=True) as progress:
+        records = evaluate(
+            load(arguments.model), arguments.corpus, noise=arguments.noise or (), snr=arguments.snr, alpha=arguments.alpha,
+            threshold=arguments.threshold, seed=arguments.seed, n_jobs=arguments.jobs, progress=progress,
+        )  # fmt: skip
+    if arguments.output_format == "json":
+        write_records("json", records, [])
+    elif arguments.output_format:
+        fields = ["row", "word", "speaker", "said", "heard", *(name for name in records[0] if name not in NESTED)]
+        write_records("csv", ({**dict.fromkeys(fields), **row} for row in _flat(records)), fields)
+    else:
+        alphas = dict.fromkeys(record["alpha"] for record in records)
+        print(*(table for alpha in alphas for table in _tables([r for r in records if r["alpha"] == alpha])), sep="\n\n")
+    draw(records)

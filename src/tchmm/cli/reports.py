@@ -1,0 +1,51 @@
+"""What the commands' reports share."""
+
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from tchmm.cli.messages import say
+from tchmm.cli.output import write_csv, write_json
+from tchmm.errors import FileError
+from tchmm.experiments.records import Record
+
+
+def number(value: float | None, pattern: str = ".1f") -> str:
+    return "-" if value is None else format(value, pattern)
+
+
+def with_interval(record: Record, name: str, pattern: str = ".1f") -> str:
+    value, low, high = (number(record[key], pattern) for key in (name, f"{name}_low", f"{name}_high"))
+    return "-" if record[name] is None else f"{value} [{low}, {high}]"
+
+
+def write_records(output_format: str, records: Iterable[Record], fields: Sequence[str]) -> None:
+    if output_format == "json":
+        write_json(records, sys.stdout)
+    else:
+        write_csv(records, sys.stdout, fields)
+
+
+def check_writable(path: str) -> None:
+    """Fail before the long work, not after it."""
+    if Path(path).is_dir():
+        raise FileError(f"cannot write {path}: it is a folder; give a file's name")
+    if not Path(path).parent.is_dir():
+        raise FileError(f"cannot write {path}: there is no folder {Path(path).parent}")
+
+
+def picture_writer(path: str | None, name: str) -> Callable[..., None]:
+    """What saves `tchmm.plots.<name>(...)` to `path`, if there is one. Checks at once that it can."""
+    if path is None:
+        return lambda *_, **__: None
+    plots = import_module("tchmm.plots")
+    plots.check_destination(path)
+    check_writable(path)
+
+    def write(*arguments: Any, **options: Any) -> None:
+        plots.save(getattr(plots, name)(*arguments, **options), path)
+        say(f"wrote {path}")
+
+    return write

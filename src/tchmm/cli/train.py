@@ -1,0 +1,59 @@
+"""`tchmm train`."""
+
+import zipfile
+from argparse import Namespace
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+
+from tchmm.cli.messages import ProgressBars, say
+from tchmm.cli.output import printable
+from tchmm.cli.reports import check_writable, write_records
+from tchmm.errors import FileError
+from tchmm.experiments.corpus import read_corpus
+from tchmm.speech.recognizer import Recognizer
+from tchmm.speech.training import train
+
+
+def describe(recognizer: Recognizer) -> list[str]:
+    """What a model is, in a few lines."""
+    summary, alpha = recognizer.summary, recognizer.alpha
+    speakers = "unknown speakers" if summary.speakers is None else f"{summary.speakers} speaker(s)"
+    lines = [
+        f"{len(recognizer.words)} word(s), trained on {summary.clips} clips from {speakers}",
+        f"{recognizer.preset} preset, {recognizer.sample_rate} Hz, " + ("no slots" if alpha is None else f"α = {alpha:g}"),
+    ]
+    if summary.held_out_accuracy is None:
+        return [*lines, "held-out accuracy: not measured, as there was nothing to hold out"]
+    whose = " of speakers not yet heard" * (summary.held_out == "speakers")
+    confusions = ", ".join(f"{said} → {heard} ({count})" for said, heard, count in summary.confusions)
+    return [
+        *lines,
+        f"held-out accuracy: {summary.held_out_accuracy:.1f}% on {summary.held_out_clips} clips{whose}",
+        printable(f"most confused: {confusions or 'none'}"),
+    ]
+
+
+def run(arguments: Namespace) -> None:
+    check_writable(arguments.output)
+    corpus = read_corpus(arguments.corpus, "train")
+    inputs = [arguments.corpus, *corpus.files, *corpus.unknown, *corpus.noise, *arguments.noise, *arguments.unknown]
+    output = Path(arguments.output)
+    if output.exists() and not zipfile.is_zipfile(output) and any(Path(p).exists() and output.samefile(p) for p in inputs):
+        raise FileError(f"cannot write {output}: it is one of the files to train on; give the model another name")
+    counts = Counter(corpus.words)
+    speakers = "speakers unknown" if corpus.speakers is None else f"{len(set(corpus.speakers))} speaker(s)"
+    say(f"found {len(counts)} word(s), {len(corpus.files)} {'synthetic ' * corpus.synthetic}clips, {speakers}")
+    say("  " + ", ".join(f"{word} ({count})" for word, count in sorted(counts.items())))
+    with ProgressBars() as progress:
+        recognizer = train(
+            corpus.files, corpus.words, corpus.speakers, None, corpus.noise + arguments.noise,
+            corpus.unknown + arguments.unknown, arguments.preset,
+            seed=arguments.seed, n_jobs=arguments.jobs, progress=progress,
+        )  # fmt: skip
+    recognizer.save(output)
+    if arguments.output_format:
+        record = {"model": arguments.output, "words": len(counts), "alpha": recognizer.alpha, **asdict(recognizer.summary)}
+        write_records(arguments.output_format, [record], [name for name in record if name != "confusions"])
+    else:
+        print(*describe(recognizer), printable(f"wrote {output} ({output.stat().st_size / 1000:,.0f} kB)"), sep="\n")

@@ -1,0 +1,246 @@
+"""`tchmm.compare`: the conventional trellis beside the constrained one, in accuracy, load and time."""
+
+import os
+import time
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tchmm import checks
+from tchmm.arrays import Floats, Ints
+from tchmm.audio.cepstra import Cepstra
+from tchmm.audio.endpoints import find_endpoints
+from tchmm.audio.noise import generated_noises
+from tchmm.audio.reading import Clip
+from tchmm.errors import CorpusError, InputError
+from tchmm.experiments.conditions import Condition, Grid, as_list, read_noises, read_snrs
+from tchmm.experiments.corpus import read_corpus, read_split, synthetic_corpus_path
+from tchmm.experiments.dataset import Dataset
+from tchmm.experiments.intervals import paired_gain, share
+from tchmm.experiments.sweep import run_tasks, sweep
+from tchmm.hmm.labels import encode_labels
+from tchmm.hmm.sequences import as_sequences, check_orientation, check_values, without_padding, zeros_are_data
+from tchmm.hmm.training import Recipe, train_words
+from tchmm.hmm.words import WordModels, stretch
+from tchmm.parallel import Progress, no_progress
+from tchmm.speech.engine import Engine
+from tchmm.speech.paper import PaperEngine
+from tchmm.speech.recognizer import Recognizer
+from tchmm.speech.takes import model_rate, normalised_words
+from tchmm.speech.training import PAPER_RECIPE, PRESETS, train, train_for_comparison
+
+PAPER_ALPHAS = (0.0, -0.05, -0.15, -0.17)
+ROBUST_ALPHAS = (1.0, 0.5, 0.25, 0.0, -0.15)
+HEAVY_NOISE_DB = 10  # and below
+RIGHT, ADDITIONS, GAUSSIANS, SECONDS, CONVENTIONAL, NOMINAL, OPEN = range(7)  # what is measured of each clip
+
+Judge = Callable[[float | None], tuple[Floats, Ints, Ints]]
+"""α to each clip's word scores, log-additions and Gaussians."""
+
+
+def _measure_alphas(
+    models: WordModels, sequences: list[Floats], first_pass: Ints | int, judge: Judge, alphas: Sequence[float | None]
+) -> Floats:
+    """(alphas, measures, clips), with the word heard in place of RIGHT."""
+    lengths, rows = np.array([len(sequence) for sequence in sequences]), []
+    wide_open = models.with_open_slots().decode(sequences, 0.0).log_additions.sum(axis=1)
+    loads = [models.conventional_load(lengths) + first_pass, models.nominal_load(lengths), wide_open + first_pass]
+    for alpha in alphas:
+        started = time.perf_counter()
+        scores, additions, gaussians = judge(alpha)
+        seconds = np.full(len(lengths), (time.perf_counter() - started) / len(lengths))
+        rows.append([scores.argmax(axis=1), additions, gaussians, seconds, *loads])
+    return np.array(rows, np.float64)
+
+
+def _mark(measured: Floats, vocabulary: Sequence[Any], labels: Sequence[Any]) -> Floats:
+    numbers = {word: number for number, word in enumerate(vocabulary)}
+    if unseen := [label for label in labels if label not in numbers]:
+        raise CorpusError(f"the test part has {unseen[0]!r}, of which the training part has no example")
+    measured[:, :, RIGHT] = measured[:, :, RIGHT] == [numbers[label] for label in labels]
+    return measured
+
+
+@dataclass(frozen=True)
+class _AudioTrial:
+    grid: Grid
+    alphas: list[float | None]
+    paper: tuple[Cepstra, Recipe] | None
+    clean_endpoints: bool
+
+    def fit(self, data: Dataset, n_jobs: int | None, progress: Progress) -> Recognizer:
+        if self.paper:
+            return train_for_comparison(data.items, data.labels, data.sample_rate, *self.paper, n_jobs, progress)
+        return train(
+            data.items, data.labels, data.groups, data.sample_rate, data.noise, data.unknown,
+            seed=self.grid.seed, n_jobs=n_jobs, progress=progress,
+        )  # fmt: skip
+
+    def measure(self, engine: Engine, clips: list[Floats], indices: Sequence[int]) -> Floats:
+        prepare: Callable[[list[Floats]], Any] = engine.prepare
+        if self.clean_endpoints and isinstance(engine, PaperEngine):
+            prepare = partial(engine.prepare, spans=[find_endpoints(clip, self.grid.rate) for clip in clips])
+
+        def judge(prepared: Any, alpha: float | None) -> tuple[Floats, Ints, Ints]:
+            evidence = engine.judge(prepared, alpha)
+            return evidence.probabilities, evidence.log_additions, evidence.gaussians
+
+        return np.array(
+            [
+                _measure_alphas(engine.models, each.sequences, each.first_pass_additions, partial(judge, each), self.alphas)
+                for each in map(prepare, self.grid.versions(clips, indices))
+            ]
+        )
+
+    def run(self, splits: list[tuple[Dataset, Dataset]], n_jobs: int | None, progress: Progress) -> Floats:
+        if len(splits) == 1:
+            recognizers = [self.fit(splits[0][0], n_jobs, progress)]
+        else:
+            tasks = [partial(self.fit, training, 1, no_progress) for training, _ in splits]
+            recognizers = run_tasks(tasks, n_jobs, progress, "training")
+        marked = []
+        for recognizer, (_, test) in zip(recognizers, splits, strict=True):
+            if recognizer.sample_rate != self.grid.rate:
+                raise CorpusError("the folds differ in sample rate; convert the recordings to one rate")
+            measured = sweep(partial(self.measure, recognizer.engine), test, self.grid.rate, n_jobs, progress)
+            marked.append(_mark(measured, recognizer.words, normalised_words(test.labels)))
+        return np.concatenate(marked, axis=-1)
+
+
+def _sequence_trial(split: tuple[Dataset, Dataset], recipe: Recipe, snrs: list[float], alphas: list[float | None]) -> Floats:
+    """Feature sequences, clean and with white noise in proportion to each dimension's spread."""
+    training, test = split
+    sequences = as_sequences(training.items)
+    tested = as_sequences(test.items, n_dimensions=sequences[0].shape[1])
+    classes, labels = encode_labels(training.labels, len(sequences), "labels")
+    models = train_words(sequences, labels, recipe).models
+    rng, spread = np.random.default_rng(recipe.seed), np.concatenate(sequences).std(axis=0)
+    noises = [spread * rng.standard_normal(sequence.shape) for sequence in tested]
+
+    def measure(gain: float) -> Floats:
+        noisy = [stretch(clean + gain * noise, models.most_states) for clean, noise in zip(tested, noises, strict=True)]
+
+        def judge(alpha: float | None) -> tuple[Floats, Ints, Ints]:
+            scores, additions, gaussians = models.decode(noisy, alpha)
+            return scores, additions.sum(axis=1), gaussians
+
+        return _measure_alphas(models, noisy, 0, judge, alphas)
+
+    return _mark(np.array([measure(gain) for gain in [0, *(10 ** (-snr / 20) for snr in snrs)]]), classes.tolist(), test.labels)
+
+
+def _records(measured: Floats, conditions: list[Condition], alphas: list[float | None]) -> list[dict[str, Any]]:
+    heavy = [condition.snr is not None and condition.snr <= HEAVY_NOISE_DB for condition in conditions]
+    gains = measured[:, :, RIGHT] - measured[:, :1, RIGHT]
+    means = measured.mean(axis=-1).tolist()
+    return [
+        {
+            "alpha": alpha,
+            **condition._asdict(),
+            "clips": measured.shape[-1],
+            **share("accuracy", measured[c, a, RIGHT]),
+            **paired_gain("gain", gains[[c], a]),
+            **paired_gain("heavy_noise_gain", gains[heavy, a]),
+            "log_additions": (mean := means[c][a])[ADDITIONS],
+            "conventional_log_additions": mean[CONVENTIONAL],
+            "nominal_log_additions": mean[NOMINAL],
+            "load_ratio": mean[ADDITIONS] / (mean[CONVENTIONAL] or 1),
+            "nominal_load_ratio": mean[ADDITIONS] / mean[NOMINAL],
+            "open_load_ratio": mean[OPEN] / (mean[CONVENTIONAL] or 1),
+            "gaussians": mean[GAUSSIANS],
+            "decode_seconds": mean[SECONDS],
+        }
+        for a, alpha in enumerate(alphas)
+        for c, condition in enumerate(conditions)
+    ]
+
+
+def _split(
+    data: Any, labels: Any, groups: Any, test: Any, sample_rate: float | None, folds: int | None, seed: int
+) -> list[tuple[Dataset, Dataset]]:
+    if data is None or isinstance(data, str | os.PathLike):
+        path = synthetic_corpus_path() if data is None else data
+        if folds is not None:
+            return Dataset.of_corpus(read_corpus(path, "train")).folds(folds, seed)
+        training, tested = map(Dataset.of_corpus, read_split(path, seed))
+        return [(training, tested)]
+    whole = Dataset.of_lists(data, labels, groups, sample_rate)
+    if not whole.is_audio:
+        sequences = as_sequences(data)
+        check_values(sequences)
+        if getattr(data, "ndim", 1) == 3:
+            check_orientation(data)
+        without_padding(sequences, "none" if zeros_are_data(sequences) else "auto")
+    if test is None:
+        return whole.folds(4, seed)[:1] if folds is None else whole.folds(folds, seed)
+    if not (isinstance(test, tuple | list) and len(test) == 2):
+        raise InputError("test must be a pair: (clips or sequences, labels)")
+    return [(whole, Dataset.of_lists(test[0], test[1], None, sample_rate))]
+
+
+def _pick(options: dict[str, Any], kind: Any) -> dict[str, Any]:
+    return {field.name: options.pop(field.name) for field in fields(kind) if field.name in options}
+
+
+def compare(
+    data: Any = None,
+    labels: Sequence[Hashable] | None = None,
+    groups: Sequence[Hashable] | None = None,
+    *,
+    test: tuple[Any, Sequence[Hashable]] | None = None,
+    folds: int | None = None,
+    sample_rate: float | None = None,
+    noise: Mapping[str, Clip] | Sequence[Clip] | None = None,
+    snr: float | Sequence[float] | None = None,
+    alpha: float | Sequence[float | None] | None = None,
+    preset: str = "paper",
+    endpoints: str = "clean",
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: Progress = no_progress,
+    **options: Any,
+) -> list[dict[str, Any]]:
+    """Train once, then test without slots and at each α. One record for each α and condition.
+
+    data: a corpus (None: the synthetic one in the package), or a list of clips or of (T, D) feature sequences,
+        with `labels` and optional `groups`. Arrays are audio if `sample_rate` is given.
+    test: (clips or sequences, labels). Without it, a corpus's `test/` or a quarter of the groups is tested.
+    folds: test every one of this many folds of the training groups instead.
+    noise, snr: for audio, generated noises at 20, 10 and 0 dB by default. Feature sequences get white noise at
+        each `snr`, if any is given.
+    endpoints: whether the paper's system takes them from the "clean" clip or finds them in the "noisy" one.
+    options: for the paper's system and for sequences, the training settings of `TCHMMClassifier`, and for audio
+        `features` ("mfcc", "lpcc"), `n_cepstra`, `n_deltas`, `normalise` ("mean", "level", "none") and `floor_db`.
+
+    `docs/commands.md` lists the fields.
+    """
+    robust = checks.one_of(preset, "preset", PRESETS) == "robust"
+    checks.one_of(endpoints, "endpoints", ("clean", "noisy"))
+    usual_alphas = ROBUST_ALPHAS if robust else PAPER_ALPHAS
+    alphas = [checks.slot_width(a) for a in as_list([None, *as_list(usual_alphas if alpha is None else alpha, "alpha")], "")]
+    splits = _split(data, labels, groups, test, sample_rate, folds, checks.whole_number(seed, "seed", 0))
+    first = splits[0][0]
+    settings = {} if robust else _pick(options, Recipe)
+    front_end = Cepstra(**({} if robust or not first.is_audio else _pick(options, Cepstra)))
+    if options or (not first.is_audio and (robust or noise is not None)):
+        name = next(iter(options), 'preset="robust"' if robust else "noise")
+        raise InputError(f"{name} does not apply to {f'the {preset} preset' if first.is_audio else 'feature sequences'}")
+
+    if first.is_audio:
+        rate = model_rate(first.items, sample_rate)
+        grid = Grid(generated_noises(rate) if noise is None else read_noises(noise, sample_rate, rate), read_snrs(snr), rate, seed)
+        if settings.get("emission") == "gaussian":
+            settings.setdefault("n_components", 4)
+        paper = None if robust else (front_end, replace(PAPER_RECIPE, seed=seed, **settings))
+        measured = _AudioTrial(grid, alphas, paper, endpoints == "clean").run(splits, n_jobs, progress)
+        conditions, found_in = grid.conditions, "noisy" if robust else endpoints
+    else:
+        snrs, recipe = [] if snr is None else read_snrs(snr), Recipe(**{"slots": "range", "seed": seed, **settings})
+        tasks = [partial(_sequence_trial, split, recipe, snrs, alphas) for split in splits]
+        measured = np.concatenate(run_tasks(tasks, n_jobs, progress, "testing"), axis=-1)
+        conditions, found_in = [Condition(None, None), *(Condition("white", value) for value in snrs)], None
+    about = {"preset": preset if first.is_audio else None, "endpoints": found_in, "synthetic": first.synthetic}
+    return [{**record, **about} for record in _records(measured, conditions, alphas)]

@@ -1,0 +1,151 @@
+"""Pictures, as matplotlib figures. They need the extra `plot`, and no display."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+
+from tchmm.audio.reading import Clip
+from tchmm.audio.spectra import HOP_SECONDS, mel_analyser, mel_edges
+from tchmm.errors import FileError, InputError, MissingExtraError
+from tchmm.experiments.records import Record, condition_name, trellis_name
+from tchmm.speech.explanation import explain
+from tchmm.speech.recognizer import Recognizer
+
+try:
+    from matplotlib.backend_bases import FigureCanvasBase
+    from matplotlib.figure import Figure
+    from matplotlib.patches import Patch
+except ImportError as error:
+    raise MissingExtraError("pictures need matplotlib: install tchmm with its extra `plot`") from error
+
+SPECTROGRAM_BANDS = 56
+SLOT_COLOUR, PATH_COLOUR, PLAIN_COLOUR = "#1b9e77", "#0b3d91", "#d95f02"
+
+
+def _text(words: object) -> str:
+    """Users' text, which matplotlib must not take for mathematics."""
+    return str(words).replace("$", r"\$")
+
+
+def _source(records: Sequence[Record]) -> str:
+    if not records:
+        raise InputError("there are no records to plot")
+    return " (synthetic speech)" if records[0].get("synthetic") else ""
+
+
+def check_destination(path: str | os.PathLike[str]) -> None:
+    kinds = FigureCanvasBase.get_supported_filetypes()
+    if os.fspath(path).rpartition(".")[2].lower() not in kinds:
+        raise InputError(f"cannot tell what kind of picture {path} should be; end its name in .png, .svg or .pdf")
+
+
+def save(figure: Figure, path: str | os.PathLike[str]) -> None:
+    check_destination(path)
+    try:
+        figure.savefig(path, dpi=110)
+    except OSError as error:
+        raise FileError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def plot_trellis(
+    recognizer: Recognizer,
+    clip: Clip,
+    sample_rate: float | None = None,
+    *,
+    word: str | None = None,
+    alpha: float | str = "auto",
+) -> Figure:
+    """The spectrogram over one word's trellis, with its slots and the best paths with and without them."""
+    found, rate = explain(recognizer, clip, sample_rate, word, alpha), recognizer.sample_rate
+    figure = Figure(figsize=(9, 6.4), layout="constrained")
+    above, below = figure.subplots(2, sharex=True, height_ratios=[2, 3])
+    powers = mel_analyser(rate, SPECTROGRAM_BANDS).powers(np.pad(found.samples, (0, rate // 40)))
+    decibels = 10 * np.log10(powers + 1e-6 * powers.max() + 1e-30)
+    extent = (HOP_SECONDS, HOP_SECONDS * (powers.shape[1] + 1), 0, SPECTROGRAM_BANDS)
+    above.imshow(decibels, origin="lower", aspect="auto", extent=extent, cmap="magma", interpolation="bilinear")
+    kilohertz = [k for k in (0.5, 1, 2, 4) if k < rate / 2000]
+    places = np.interp(np.array(kilohertz) * 1000, mel_edges(rate, SPECTROGRAM_BANDS), np.arange(SPECTROGRAM_BANDS + 2) - 0.5)
+    above.set_yticks(places, [f"{k:g}" for k in kilohertz])
+    heard = f"heard “{found.result.word}”" if found.result.word else f"rejected: {found.result.reason}"
+    above.set(ylabel="kHz", title=_text(f"The trellis of “{found.word}” ({heard}, confidence {found.result.confidence:.2f})"))
+
+    times, (first, last), n_states = found.times, found.slots.T, len(found.slots)
+    relative = np.maximum(found.emissions - found.emissions.max(axis=1, keepdims=True), -12)
+    below.pcolormesh(times, np.arange(n_states + 1) - 0.5, relative.T, cmap="Greys", vmin=-12, vmax=14)
+    states, live_until = np.arange(n_states), np.append(last[1:], len(times) - 1)
+    for left, right in ((np.zeros_like(first), first), (live_until, np.full_like(first, len(times) - 1))):
+        below.barh(states, times[right] - times[left], 1, times[left], color="#fff7e6", alpha=0.85, hatch="///", edgecolor="#e0cfa8", lw=0)
+    below.barh(states[1:], (times[last + 1] - times[first])[1:], 0.6, times[first][1:], color=SLOT_COLOUR, alpha=0.4)
+    for name, alignment, style in (
+        (f"with slots, α = {found.alpha:g}", found.constrained, {"color": PATH_COLOUR, "lw": 3}),
+        ("conventional", found.conventional, {"color": PLAIN_COLOUR, "lw": 1.8, "ls": (0, (3, 2))}),
+    ):
+        label = f"best path {name}: {alignment.log_additions:,} log-additions"
+        below.stairs(alignment.path, times, baseline=None, label=label, **style)
+    keys = [
+        Patch(color=SLOT_COLOUR, alpha=0.4, label="slot: when the state may be entered"),
+        Patch(facecolor="#fff7e6", edgecolor="#e0cfa8", hatch="///", label="cells never computed"),
+        Patch(color="0.6", label="darker: the state fits the sound"),
+    ]
+    figure.legend(handles=below.get_legend_handles_labels()[0] + keys, loc="outside lower center", ncols=2, frameon=False)
+    below.set(xlabel="seconds", ylabel="state", xlim=(times[0], times[-1]), ylim=(-0.5, n_states - 0.5))
+    below.yaxis.get_major_locator().set_params(integer=True)
+    return figure
+
+
+def plot_comparison(records: Sequence[Record]) -> Figure:
+    """From `tchmm.compare`: accuracy against SNR for each noise, and against load as α varies."""
+    title, noises = _source(records), list(dict.fromkeys(r["noise"] for r in records if r["noise"] is not None))
+    figure = Figure(figsize=(4 * len(noises) + 5.5, 4.2), layout="constrained")
+    *by_snr, by_load = figure.subplots(1, len(noises) + 1, sharey=True, squeeze=False)[0]
+    for axes, noise in zip(by_snr, noises, strict=True):
+        for alpha in dict.fromkeys(record["alpha"] for record in records):
+            line = [r for r in records if r["alpha"] == alpha and r["noise"] in (noise, None)]
+            line.sort(key=lambda r: np.inf if r["snr"] is None else r["snr"])
+            names = ["clean" if r["snr"] is None else f"{r['snr']:g}" for r in line]
+            style = {"color": "black", "ls": "--"} if alpha is None else {}
+            axes.plot(names, [r["accuracy"] for r in line], marker="o", ms=4, label=trellis_name(alpha), **style)
+        axes.set(title=_text(noise), xlabel="SNR (dB)")
+    for name in dict.fromkeys(map(condition_name, records)):
+        points = sorted((100 * r["load_ratio"], r["accuracy"]) for r in records if condition_name(r) == name)
+        by_load.plot(*zip(*points, strict=True), marker="o", ms=4, label=_text(name))
+    by_load.set(title="as α varies", xlabel="log-additions (% of conventional)")
+    by_load.legend(fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+    if by_snr:
+        by_snr[0].legend(fontsize="small")
+    for axes in figure.axes:
+        axes.grid(alpha=0.3)
+    figure.axes[0].set_ylabel("accuracy (%)")
+    figure.suptitle(f"Conventional and transition-constrained decoding{title}")
+    return figure
+
+
+def plot_confusions(records: Sequence[Record]) -> Figure:
+    """From `tchmm.evaluate`: the confusion matrix, summed over the records."""
+    title = _source(records)
+    totals: dict[tuple[str, str], int] = {}
+    for record in records:
+        changes = [(row["word"], row["word"], row["clips"]) for row in record["by_word"]]
+        for row in record["confusions"]:
+            changes += [(row["said"], row["heard"], row["clips"]), (row["said"], row["said"], -row["clips"])]
+        for said, heard, clips in changes:
+            totals[said, heard] = totals.get((said, heard), 0) + clips
+    words = sorted({word for pair in totals for word in pair})
+    if not words:
+        raise InputError("no clip says one of the model's words, so there are no confusions to plot")
+    counts = np.array([[totals.get((said, heard), 0) for heard in words] for said in words])
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    size = min(3 + 0.33 * len(words), 24)
+    figure = Figure(figsize=(size, size), layout="constrained")
+    axes = figure.subplots()
+    axes.imshow(shares**0.4, cmap="Blues", vmin=0, vmax=1)  # the root lets rare errors show
+    if len(words) <= 64:
+        for said, heard in np.argwhere(counts):
+            colour = "white" if shares[said, heard] > 0.3 else "black"
+            axes.text(heard, said, counts[said, heard], ha="center", va="center", size="small", color=colour)
+        axes.set_xticks(range(len(words)), map(_text, words), rotation=60, ha="right", rotation_mode="anchor")
+        axes.set_yticks(range(len(words)), map(_text, words))
+    where = condition_name(records[0]) if len(records) == 1 else f"{len(records)} conditions together"
+    axes.set(xlabel="ranked first", ylabel="said", title=f"Confusions, {_text(where)}{title}")
+    return figure

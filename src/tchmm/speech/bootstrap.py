@@ -1,0 +1,86 @@
+"""From takes to a state for every frame, by small Gaussian word models; and the takes that look wrong."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tchmm.arrays import Floats, Ints
+from tchmm.audio.cepstra import cosine_basis, deltas
+from tchmm.hmm.training import Recipe, train_words
+from tchmm.hmm.tuning import held_out_folds
+from tchmm.hmm.words import WordModels, path_of, stretch
+from tchmm.parallel import map_threads, pieces
+from tchmm.speech.takes import Take
+from tchmm.tune import T
+
+FEWEST_STATES, MOST_STATES = 5, 64
+MOST_EXAMPLES = 60  # of a word, to train on: one Gaussian a state needs no more
+N_FOLDS = 3
+
+
+def _cepstra(take: Take) -> Floats:
+    powers = take.features[:, take.span]
+    cepstra = np.log(powers + np.float32(1e-4) * powers.sum(axis=0).max()).T @ cosine_basis(len(powers), 13)
+    cepstra -= cepstra.mean(axis=0)
+    return np.concatenate([cepstra, deltas(cepstra)], axis=1)
+
+
+def _n_frames(take: Take) -> int:
+    return int(take.features[:, take.span].shape[1])
+
+
+def _train(takes: Sequence[Take], n_states: Ints, n_jobs: int | None) -> WordModels:
+    words = np.array([take.word for take in takes])
+    by_word = [np.flatnonzero(words == word) for word in range(len(n_states))]
+    chosen = np.concatenate([members[:: len(members) // MOST_EXAMPLES + 1] for members in by_word])
+    recipe = Recipe(n_components=1, n_iter=2, variance_floor=0.7)
+    return train_words([_cepstra(takes[i]) for i in chosen], words[chosen], recipe, n_jobs, n_states=n_states).models
+
+
+def median_frames(takes: Sequence[Take]) -> Floats:
+    words, lengths = np.array([(take.word, _n_frames(take)) for take in takes]).T
+    return np.array([np.median(lengths[words == word]) for word in range(words.max() + 1)])
+
+
+def count_states(takes: Sequence[Take]) -> Ints:
+    """States in proportion to each word's length."""
+    counts: Ints = np.clip(np.round(median_frames(takes) / T.fps), FEWEST_STATES, MOST_STATES).astype(np.intp)
+    return counts
+
+
+def align(takes: Sequence[Take], n_states: Ints, n_jobs: int | None) -> list[Ints]:
+    """Each take's state at each frame of its span."""
+    models = _train(takes, n_states, n_jobs)
+
+    def path(take: Take) -> Ints:
+        states = path_of(models.trace([stretch(_cepstra(take), n_states[take.word])], None, take.word).durations[0])
+        return states[np.arange(_n_frames(take)) * len(states) // _n_frames(take)]
+
+    return [path(take) for take in takes]
+
+
+def find_mislabelled(takes: Sequence[Take], n_jobs: int | None) -> dict[int, int]:
+    """The takes that models trained without them clearly give to another word, and that word."""
+    words, n_states = np.array([take.word for take in takes]), count_states(takes)
+    if len(n_states) < 2:
+        return {}
+    scores = np.zeros((len(takes), len(n_states)))
+
+    def score_fold(held: Ints) -> None:
+        models = _train([takes[i] for i in np.setdiff1d(np.arange(len(takes)), held)], n_states, 1)
+        for piece in pieces(held.tolist(), 1024):
+            sequences = [stretch(_cepstra(takes[i]), models.most_states) for i in piece]
+            scores[piece] = models.decode(sequences, None).scores / np.array([[len(s)] for s in sequences])
+
+    map_threads(score_fold, [np.flatnonzero(fold) for fold in held_out_folds(words, None, N_FOLDS, 0)[0]], n_jobs)
+    rows, tested = np.arange(len(takes)), scores.any(axis=1)
+    if not tested.any():
+        return {}
+    ranked = np.sort(scores, axis=1)
+    lead, deficit = ranked[:, -1] - ranked[:, -2], ranked[:, -1] - scores[rows, words]
+    usual_gap = np.median((ranked[:, -1] - ranked[:, :-1].mean(axis=1))[tested])
+    # A hard take loses narrowly, or to several words at once. A mislabelled one is a plain example of one other word.
+    plain = (deficit > 0.5 * usual_gap) & (lead > 0.4 * np.median(lead[tested]))
+    # Where the models often err, only a wider loss is telling.
+    plain &= deficit > 6 * (deficit > 0).mean() * usual_gap
+    return {int(i): int(scores[i].argmax()) for i in np.flatnonzero(plain & tested & (np.bincount(words)[words] > 2))}

@@ -1,0 +1,159 @@
+"""A trained recognizer."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tchmm import checks
+from tchmm.arrays import Floats
+from tchmm.audio.reading import Clip, as_clips, read_clip
+from tchmm.errors import TchmmError
+from tchmm.parallel import count_threads, map_threads, pieces
+from tchmm.speech import model_file
+from tchmm.speech.engine import Engine
+from tchmm.speech.result import Result, decide
+
+if TYPE_CHECKING:
+    from tchmm.speech.stream import Stream
+
+BATCH_CLIPS = 64
+BATCH_SAMPLES = 1 << 21
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What training found. The held-out figures are taken part-way through it, so they err low."""
+
+    clips: int
+    speakers: int | None
+    held_out: str | None = None  # "speakers" or "clips"
+    held_out_clips: int = 0
+    held_out_accuracy: float | None = None  # percent
+    confusions: tuple[tuple[str, str, int], ...] = ()  # said, heard, count
+
+    def __post_init__(self) -> None:
+        # These come from model files too.
+        checks.whole_number(self.clips, "clips")
+        checks.real_number(self.held_out_accuracy or 0, "held_out_accuracy")
+        object.__setattr__(self, "confusions", tuple((str(a), str(b), int(n)) for a, b, n in self.confusions))
+
+
+class Recognizer:
+    """Recognises one of its `words` in a clip. It never changes, so any number of threads may share it.
+
+    Get one from `tchmm.train` or `tchmm.load`. A clip is a path, or an array of samples with `sample_rate`.
+    `alpha` widens or narrows the slots, and None turns them off. A result less confident than `threshold` has
+    no word. "auto" is the model's own value of either.
+    """
+
+    def __init__(self, words: Sequence[str], engine: Engine, summary: Summary) -> None:
+        self.words, self.engine, self.summary = tuple(words), engine, summary
+
+    def __repr__(self) -> str:
+        return f"<tchmm.Recognizer: {len(self.words)} words at {self.sample_rate} Hz>"
+
+    @property
+    def sample_rate(self) -> int:
+        return self.engine.sample_rate
+
+    @property
+    def preset(self) -> str:
+        return model_file.preset_of(self.engine)
+
+    @property
+    def alpha(self) -> float | None:
+        return self.engine.alpha
+
+    @property
+    def threshold(self) -> float:
+        return self.engine.threshold
+
+    def settings(self, alpha: float | str | None, threshold: float | str) -> tuple[float | None, float]:
+        """α and the threshold, checked, with "auto" replaced by the model's own."""
+        return (
+            self.alpha if checks.is_auto(alpha) else checks.slot_width(alpha),
+            self.threshold if checks.is_auto(threshold) else checks.real_number(threshold, "threshold", 0),
+        )
+
+    def recognize(
+        self,
+        clip: Clip,
+        sample_rate: float | None = None,
+        alpha: float | str | None = "auto",
+        threshold: float | str = "auto",
+    ) -> Result:
+        settings = self.settings(alpha, threshold)
+        return decide(self.engine, self.words, [read_clip(clip, sample_rate).at(self.sample_rate)], *settings)[0]
+
+    def recognize_many(
+        self,
+        clips: Sequence[Clip],
+        sample_rate: float | None = None,
+        alpha: float | str | None = "auto",
+        threshold: float | str = "auto",
+        n_jobs: int | None = 1,
+    ) -> list[Result]:
+        """The same results as `recognize` gives, but sooner. The first bad clip raises its error."""
+        results = []
+        for outcome in self.recognize_each(clips, sample_rate, alpha, threshold, n_jobs):
+            if isinstance(outcome, TchmmError):
+                raise outcome
+            results.append(outcome)
+        return results
+
+    def recognize_each(
+        self,
+        clips: Sequence[Clip],
+        sample_rate: float | None = None,
+        alpha: float | str | None = "auto",
+        threshold: float | str = "auto",
+        n_jobs: int | None = 1,
+    ) -> Iterator[Result | TchmmError]:
+        """Yield results as they come; a bad clip yields its error and costs no other."""
+        clips, settings = as_clips(clips), self.settings(alpha, threshold)
+
+        def attempt(indices: Sequence[int]) -> list[Result | TchmmError]:
+            outcomes: dict[int, Result | TchmmError] = {}
+            waiting: dict[int, Floats] = {}
+            n_samples = 0
+            for index in indices:
+                try:
+                    waiting[index] = read_clip(clips[index], sample_rate, index).at(self.sample_rate)
+                    n_samples += len(waiting[index])
+                except TchmmError as error:
+                    outcomes[index] = error
+                if waiting and (index == indices[-1] or n_samples > BATCH_SAMPLES):
+                    results = decide(self.engine, self.words, list(waiting.values()), *settings)
+                    outcomes.update(zip(waiting, results, strict=True))
+                    waiting, n_samples = {}, 0
+            return [outcomes[index] for index in indices]
+
+        n_threads = count_threads(n_jobs)
+        for stage in pieces(range(len(clips)), BATCH_CLIPS * (16 * n_threads if n_threads > 1 else 1)):
+            for done in map_threads(attempt, list(pieces(stage, BATCH_CLIPS)), n_jobs):
+                yield from done
+
+    def stream(self, sample_rate: float, alpha: float | str | None = "auto", threshold: float | str = "auto") -> Stream:
+        """Find words in live or long audio, fed in chunks of any size."""
+        from tchmm.speech.stream import Stream
+
+        return Stream(self.engine, self.words, sample_rate, *self.settings(alpha, threshold))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file. If that fails part-way, whatever was at `path` is left whole."""
+        model_file.write(path, self.words, self.engine, asdict(self.summary))
+
+
+def load(path: str | os.PathLike[str]) -> Recognizer:
+    """Read a model file. Raises `ModelFileError` if it is damaged, foreign or from a newer release."""
+    with model_file.reading(path) as (words, engine, summary):
+        recognizer = Recognizer(words, engine, Summary(**summary))
+        # A last guard against values that agree in shape but overflow.
+        with np.errstate(over="raise", invalid="raise", divide="raise"):
+            recognizer.recognize(np.sin(np.arange(2000.0) ** 1.5), recognizer.sample_rate)
+        return recognizer

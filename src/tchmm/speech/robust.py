@@ -1,0 +1,142 @@
+"""The default recognizer: network features, a first pass, then each word between two background states."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from tchmm.arrays import Bools, Floats, Ints
+from tchmm.audio.endpoints import runs
+from tchmm.audio.spectra import HOP_SECONDS, mel_analyser
+from tchmm.hmm.words import Traces, WordModels, softmax
+from tchmm.speech.engine import Evidence
+from tchmm.speech.first_pass import Windows, find_windows, loudest_voices, voice_of
+from tchmm.speech.network import FRAMES_A_STEP, Network
+from tchmm.speech.result import NO_SPEECH, SEVERAL
+from tchmm.tune import T
+
+STEP_SECONDS = FRAMES_A_STEP * HOP_SECONDS
+DURATION_WEIGHT = 0.6
+CLEAN_VOICE = 0.45  # a word in a quiet room
+CLEAR_VOICE = 0.3  # a word about 15 dB above the noise
+FAINTEST_VOICE = 0.1  # about -3 dB; steady noise alone stays below it
+LENIENCE = 0.25  # nats below the least fit that a clean word may fall
+FIT_SCALE = 0.35  # nats of fit for each unit of log odds that the word was said
+
+
+class Match(NamedTuple):
+    """How each clip fits the words, before calibration."""
+
+    scores: Floats  # (clips, words)
+    fit: Floats  # the mean log posterior along the best word's path: low for other words and for noise
+    first: Ints  # the best word's steps, within the clip
+    stop: Ints
+    voice: Floats  # how far speech stands out in those steps, and in the others
+    other_voice: Floats
+    traces: Traces
+
+    @property
+    def faintness(self) -> Floats:
+        """0 for a clear voice, and about 1 at 0 dB."""
+        faintness: Floats = -np.log(np.clip(self.voice / CLEAR_VOICE, 1e-3, 1))
+        return faintness
+
+
+def log_shares(durations: Ints, n_steps: Ints) -> Floats:
+    """What duration models describe: the logarithm of a state's share of its word's steps."""
+    shares: Floats = np.log((durations + np.float32(0.5)) / n_steps.astype(np.float32), dtype=np.float32)
+    return shares
+
+
+@dataclass(frozen=True, eq=False)
+class RobustEngine:
+    sample_rate: int
+    network: Network
+    models: WordModels  # a state's score is its log posterior plus its `offsets`
+    offsets: Floats  # (states,)
+    durations: Floats  # (states, 2): the mean and precision of `log_shares`; 0 for a background state
+    pause: float
+    longest: float
+    alpha: float | None
+    sharpness: float = 0.1  # of the softmax over word scores
+    least_fit: float = -3.0  # nearly all held-out words fit better
+    threshold: float = 0.5
+
+    def check(self) -> None:
+        self.network.check()
+        n_states = len(self.models.transitions)
+        if not (
+            self.offsets.shape == (n_states,)
+            and self.durations.shape == (n_states, 2)
+            and self.models.n_states.min() > 2
+            and len(self.network.detector) == len(self.models.centre) + 1
+            and np.isneginf(self.models.transitions[:, 2]).all()
+        ):
+            raise ValueError("the network, the durations and the word models do not fit each other")
+        if not max(np.abs(self.offsets).max(), np.abs(self.durations).max(), abs(self.least_fit)) < 1e3:
+            raise ValueError("offsets or durations are out of range")
+
+    @cached_property
+    def _in_word(self) -> Bools:
+        inside = np.ones(len(self.offsets), bool)
+        inside[self.models.offsets[:-1]] = inside[self.models.offsets[1:] - 1] = False
+        return inside
+
+    def powers(self, samples: Floats) -> Floats:
+        return mel_analyser(self.sample_rate, self.network.n_bands).powers(samples)
+
+    def windows(self, powers: list[Floats]) -> Windows:
+        return find_windows(self.network.analyse(powers), self.models.most_states)
+
+    def prepare(self, clips: Sequence[Floats]) -> Windows:
+        return self.windows([self.powers(clip) for clip in clips])
+
+    def match(self, windows: Windows, alpha: float | None) -> Match:
+        models, rows = self.models, np.arange(len(windows.sequences))
+        traces, firsts = models.trace(windows.sequences, alpha), models.offsets[:-1]
+        spent = traces.durations
+        n_steps = np.add.reduceat(spent * self._in_word, firsts, axis=1)
+        misfit = np.square(log_shares(spent, np.repeat(n_steps, models.n_states, axis=1)) - self.durations[:, 0])
+        misfit = np.add.reduceat(np.minimum(misfit * self.durations[:, 1], 9), firsts, axis=1)
+        scores = traces.scores - DURATION_WEIGHT * misfit
+        best = scores.argmax(axis=1)
+
+        posteriors = (traces.state_scores / spent - self.offsets) * self._in_word
+        n_states = models.n_states[best] - 2
+        by_state = np.add.reduceat(posteriors, firsts, axis=1)[rows, best] / n_states
+        by_step = np.add.reduceat(posteriors * spent, firsts, axis=1)[rows, best] / n_steps[rows, best]
+
+        first = windows.first + spent[rows, firsts[best]]
+        stop = np.clip(first + n_steps[rows, best], 1, windows.lengths)
+        first = np.clip(first, 0, stop - 1)
+        return Match(scores, (by_state + by_step) / 2, first, stop, *loudest_voices(windows, first, stop), traces)
+
+    def judge(self, prepared: Windows, alpha: float | None) -> Evidence:
+        match = self.match(prepared, alpha)
+        probabilities, faintness = softmax(self.sharpness * match.scores), match.faintness
+        # Noise lowers the fit of a true word, so confidence allows for it. Noise alone can fit as well as that,
+        # so a faint voice has to fit better than a clear one to count as speech at all.
+        spare = match.fit - self.least_fit
+        allowance = 2.5 * np.clip(-np.log(match.voice / CLEAN_VOICE + 1e-3), 0, 1)
+        said = 0.5 + 0.5 * np.tanh((spare + LENIENCE + allowance) / (2 * FIT_SCALE))
+        silent = (match.voice < FAINTEST_VOICE) | ((faintness > 0) & (spare < faintness))
+        several = match.other_voice > np.maximum(0.4 * match.voice, 1.2 * FAINTEST_VOICE)
+        faults = [SEVERAL if many else NO_SPEECH if none else None for none, many in zip(silent.tolist(), several.tolist(), strict=True)]
+        confidence = probabilities.max(axis=1) * said * np.minimum(match.voice / (0.7 * FAINTEST_VOICE), 1)
+        start, end = (np.maximum(steps - 1, 0) * STEP_SECONDS + HOP_SECONDS for steps in (match.first, match.stop))
+        additions = match.traces.log_additions.sum(axis=1) + prepared.first_pass_additions
+        return Evidence(probabilities, confidence, faults, start, end, additions, match.traces.gaussians)
+
+    def timeline(self, prepared: Windows) -> tuple[float, float]:
+        return (int(prepared.first[0]) - 1) * STEP_SECONDS + HOP_SECONDS, STEP_SECONDS
+
+    def speech_spans(self, samples: Floats) -> Floats:
+        voice = voice_of(self.network.analyse([self.powers(samples)]))
+        peak = voice.max()
+        if peak < FAINTEST_VOICE:
+            return np.zeros((0, 2))
+        spans = runs(voice > max(T.sv * peak, T.sa))
+        seconds: Floats = (spans[spans[:, 1] - spans[:, 0] > 1] - 1) * STEP_SECONDS + HOP_SECONDS
+        return seconds

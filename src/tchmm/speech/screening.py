@@ -1,0 +1,60 @@
+"""Leave out, and name, the takes that would spoil a model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tchmm import limits
+from tchmm.audio.spectra import HOP_SECONDS
+from tchmm.errors import CorpusError
+from tchmm.speech.bootstrap import find_mislabelled, median_frames
+from tchmm.speech.takes import Take
+
+REPEAT_LENGTH = 1.9  # times the word's median length
+REPEAT_DIP_DB = 20.0
+
+
+def _looks_repeated(take: Take, usual_frames: float) -> bool:
+    """Far too long, with a pause between two loud parts."""
+    power = take.features[:, take.span].sum(axis=0)
+    if len(power) < REPEAT_LENGTH * usual_frames:
+        return False
+    loud_both_sides = np.minimum(np.maximum.accumulate(power), np.maximum.accumulate(power[::-1])[::-1])
+    dips = (power < loud_both_sides * 10 ** (-REPEAT_DIP_DB / 10)) & (loud_both_sides > power.max() / 10)
+    return bool(dips.sum() > 5) or len(power) > 1.5 * REPEAT_LENGTH * usual_frames
+
+
+def screen(takes: Sequence[Take], vocabulary: Sequence[str], n_jobs: int | None) -> tuple[list[int], list[str]]:
+    """The indices of the takes to train on, and a sentence about each of the others. Features are band powers."""
+    problems: dict[int, str] = {}
+
+    def sound() -> list[int]:
+        kept = [i for i in range(len(takes)) if i not in problems]
+        if missing := sorted(set(range(len(vocabulary))) - {takes[i].word for i in kept}):
+            causes = [f"{takes[i].name} {problem}" for i, problem in problems.items() if takes[i].word in missing]
+            names = ", ".join(repr(vocabulary[word]) for word in missing)
+            raise CorpusError("\n  ".join([f"no usable recording of {names}; record again:", *causes]))
+        return kept
+
+    first_seen: dict[tuple[int, int, int], Take] = {}
+    for index, take in enumerate(takes):
+        if take.span is None:
+            problems[index] = "holds no speech"
+        elif (take.span.stop - take.span.start) * HOP_SECONDS > limits.TAKE_SECONDS:
+            problems[index] = f"holds more than {limits.TAKE_SECONDS} s of speech, but a take is one word or phrase"
+        elif (original := first_seen.setdefault((take.word, *take.fingerprint), take)) is not take:
+            problems[index] = f"is a copy of {original.name}"
+    kept = sound()
+    usual = median_frames([takes[i] for i in kept])
+    for index in kept:
+        if _looks_repeated(takes[index], usual[takes[index].word]):
+            problems[index] = f"is much longer than the other takes of {vocabulary[takes[index].word]!r}; is it repeated?"
+    kept = sound()
+    mislabelled = find_mislabelled([takes[i] for i in kept], n_jobs)
+    counts = np.bincount([takes[i].word for i in kept])
+    suspects = np.bincount([takes[kept[place]].word for place in mislabelled], minlength=len(counts))
+    for place, heard in mislabelled.items():
+        word = takes[kept[place]].word
+        if 2 * suspects[word] < counts[word]:  # if most takes disagree with their label, the words just sound alike
+            problems[kept[place]] = f"is labelled {vocabulary[word]!r} but sounds like {vocabulary[heard]!r}"
+    return sound(), [f"{takes[i].name} {problem}" for i, problem in sorted(problems.items())]

@@ -1,0 +1,81 @@
+"""Training recordings: read them all, bring them to one rate, and find each one's word."""
+
+import unicodedata
+import zlib
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from tchmm.arrays import Floats
+from tchmm.audio.reading import Clip, rate_of
+from tchmm.errors import CorpusError, InputError, TchmmError, raise_together
+from tchmm.parallel import Progress, map_threads, pieces
+from tchmm.speech.engine import NARROW_RATE, WIDE_RATE
+
+Value = TypeVar("Value")
+
+
+@dataclass
+class Take:
+    name: str
+    word: int  # -1 for speech to ignore
+    features: Floats  # as the preset wants them
+    span: slice | None  # the frames of speech; None if there is none
+    fingerprint: tuple[int, int]
+
+    def parts(self, n_frames: int) -> list["Take"]:
+        """The same take, with its speech cut into spans of at most `n_frames`."""
+        if self.span is None or self.span.stop - self.span.start <= n_frames:
+            return [self] if self.span else []
+        cuts = np.array_split(self.features[:, self.span], -(-(self.span.stop - self.span.start) // n_frames), axis=1)
+        return [replace(self, features=cut, span=slice(0, cut.shape[1])) for cut in cuts]
+
+
+def fingerprint(samples: Floats) -> tuple[int, int]:
+    return len(samples), zlib.crc32(samples.data)
+
+
+def normalised_words(words: Sequence[str]) -> list[str]:
+    if isinstance(words, str) or not hasattr(words, "__iter__"):
+        raise InputError("words must be a list with the word of each clip")
+    labels = [unicodedata.normalize("NFC", str(word)) for word in words]
+    if any(word is None or word != word for word in words) or not all(label.strip() for label in labels):
+        raise InputError("every clip needs a word; give speech that should be ignored as unknown=")
+    spellings: dict[str, str] = {}
+    for label in labels:
+        if (other := spellings.setdefault(label.casefold(), label)) != label:
+            raise CorpusError(f"the words {other!r} and {label!r} differ only in case; spell them alike")
+    return labels
+
+
+def map_clips(
+    function: Callable[[int], Value], n_clips: int, n_jobs: int | None, progress: Progress, stage: str
+) -> list[Value]:
+    """`function` of each clip's index. Every clip is tried, and all that fail are named in one error."""
+
+    def attempt(index: int) -> Value | TchmmError:
+        try:
+            return function(index)
+        except TchmmError as error:
+            return error
+
+    done: list[Value | TchmmError] = []
+    for piece in pieces(range(n_clips), 256):
+        done += map_threads(attempt, piece, n_jobs)
+        progress(stage, len(done), n_clips)
+    raise_together([outcome for outcome in done if isinstance(outcome, TchmmError)])
+    return [outcome for outcome in done if not isinstance(outcome, TchmmError)]
+
+
+def model_rate(clips: Sequence[Clip], sample_rate: float | None) -> int:
+    """8 kHz if most recordings hold no more than a telephone's band, else 16 kHz."""
+    votes: Counter[int] = Counter()
+    for clip in clips[:: len(clips) // 200 + 1]:
+        try:
+            votes[WIDE_RATE if rate_of(clip, sample_rate) > 12_000 else NARROW_RATE] += 1
+        except TchmmError:
+            continue  # reading names it, with all the others
+    return NARROW_RATE if votes[NARROW_RATE] > votes[WIDE_RATE] else WIDE_RATE

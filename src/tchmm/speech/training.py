@@ -1,0 +1,176 @@
+"""`tchmm.train`: recordings in, a recognizer out."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tchmm import checks
+from tchmm.arrays import Floats, Ints
+from tchmm.audio.bands import Bands
+from tchmm.audio.cepstra import Cepstra
+from tchmm.audio.endpoints import find_endpoints
+from tchmm.audio.reading import Clip, as_clips, name_of, read_clip, read_noise
+from tchmm.errors import CorpusError, InputError, TakeWarning
+from tchmm.hmm.labels import encode_labels
+from tchmm.hmm.training import Recipe, train_words
+from tchmm.hmm.tuning import Tuning, tune
+from tchmm.parallel import Progress, count_threads, no_progress
+from tchmm.speech.paper import PaperEngine, cepstra_of
+from tchmm.speech.recognizer import Recognizer, Summary
+from tchmm.speech.robust_training import N_BANDS, train_robust
+from tchmm.speech.screening import screen
+from tchmm.speech.takes import Take, fingerprint, map_clips, model_rate, normalised_words
+
+PRESETS = ("robust", "paper")
+PAPER_RECIPE = Recipe(n_states=10, emission="semi-continuous", n_components=256, n_iter=8, slots="range")
+PHRASE_PAUSE = 100  # frames that may part the words of one take
+UNKNOWN_FRAMES = 150  # longer talk to ignore is cut up
+KEPT_MARGIN = 40  # frames kept to either side of a take's speech
+
+
+class _Recordings:
+    """Checked arguments, and the one pass that reads every clip."""
+
+    def __init__(
+        self,
+        clips: Sequence[Clip],
+        words: Sequence[str],
+        speakers: Sequence[Hashable] | None,
+        sample_rate: float | None,
+        n_jobs: int | None,
+        progress: Progress,
+    ) -> None:
+        self.clips, self.sample_rate, self.n_jobs, self.progress = as_clips(clips), sample_rate, n_jobs, progress
+        count_threads(n_jobs)
+        if not self.clips:
+            raise InputError("there are no clips to train on")
+        vocabulary, self.words = encode_labels(normalised_words(words), len(self.clips), "words")
+        self.vocabulary: list[str] = vocabulary.tolist()
+        self.speakers = None if speakers is None else encode_labels(speakers, len(self.clips), "speakers")[1]
+        self.rate = model_rate(self.clips, sample_rate)
+
+    def read(self, describe: Callable[[Floats], tuple[Floats, slice | None]], unknown: list[Clip]) -> list[Take]:
+        clips, words = self.clips + unknown, [*self.words.tolist(), *[-1] * len(unknown)]
+
+        def take(index: int) -> Take:
+            samples = read_clip(clips[index], self.sample_rate, index).at(self.rate)
+            return Take(name_of(clips[index], index), words[index], *describe(samples), fingerprint(samples))
+
+        return map_clips(take, len(clips), self.n_jobs, self.progress, "reading")
+
+    def speakers_of(self, kept: list[int]) -> Ints | None:
+        return None if self.speakers is None else self.speakers[kept]
+
+    def summary(self, kept: list[int], tuning: Tuning | None) -> Summary:
+        speakers = self.speakers_of(kept)
+        summary = Summary(len(kept), None if speakers is None else len(set(speakers.tolist())))
+        if tuning is None or not len(tuning.truth):
+            return summary
+        errors = Counter((self.vocabulary[a], self.vocabulary[b]) for a, b in zip(tuning.truth, tuning.heard, strict=True) if a != b)
+        return replace(
+            summary,
+            held_out="speakers" if tuning.by_group else "clips",
+            held_out_clips=len(tuning.truth),
+            held_out_accuracy=100 * float((tuning.truth == tuning.heard).mean()),
+            confusions=tuple((*pair, count) for pair, count in errors.most_common(5)),
+        )
+
+
+def _warn(problems: Sequence[str]) -> None:
+    for problem in problems:
+        warnings.warn(f"left out: {problem}", TakeWarning, stacklevel=4)
+
+
+def _band_take(bands: Bands, samples: Floats) -> tuple[Floats, slice | None]:
+    powers, span = bands.powers(samples), find_endpoints(samples, bands.rate, PHRASE_PAUSE)
+    if span is None or not bands.stands_out(powers, span):
+        return powers[:, :0], None
+    first = max(span.start - KEPT_MARGIN, 0)
+    span = slice(span.start - first, span.stop - first)
+    return bands.at_unit_power(powers[:, first : first + span.stop + KEPT_MARGIN], span), span
+
+
+def _train_robust(recordings: _Recordings, noise: list[Clip], unknown: list[Clip], seed: int) -> Recognizer:
+    bands, n_jobs, n_clips = Bands(recordings.rate, N_BANDS), recordings.n_jobs, len(recordings.clips)
+    takes = recordings.read(lambda samples: _band_take(bands, samples), unknown)
+    noises = map_clips(
+        lambda i: bands.powers(read_noise(noise[i], recordings.sample_rate, bands.rate)), len(noise), 1, no_progress, ""
+    )
+    kept, problems = screen(takes[:n_clips], recordings.vocabulary, n_jobs)
+    _warn(problems + [f"{take.name} holds no speech" for take in takes[n_clips:] if take.span is None])
+    ignored = [part for take in takes[n_clips:] for part in take.parts(UNKNOWN_FRAMES)]
+    engine, tuning = train_robust(
+        bands, [takes[i] for i in kept], recordings.speakers_of(kept), ignored, noises, seed, n_jobs, recordings.progress
+    )
+    return Recognizer(recordings.vocabulary, engine, recordings.summary(kept, tuning))
+
+
+def _train_paper(recordings: _Recordings, front_end: Cepstra, recipe: Recipe, tuned: bool) -> Recognizer:
+    def describe(samples: Floats) -> tuple[Floats, slice | None]:
+        span = find_endpoints(samples, recordings.rate)
+        return cepstra_of(front_end, samples, recordings.rate, span), span
+
+    takes = recordings.read(describe, [])
+    kept = [index for index, take in enumerate(takes) if take.span]
+    _warn([f"{take.name} holds no speech" for take in takes if not take.span])
+    for word in set(range(len(recordings.vocabulary))) - set(recordings.words[kept].tolist()):
+        raise CorpusError(f"no recording of {recordings.vocabulary[word]!r} holds speech; record again")
+    sequences, words = [takes[i].features for i in kept], recordings.words[kept]
+    models = train_words(sequences, words, recipe, recordings.n_jobs, recordings.progress).models
+    tuning = tune(sequences, words, recordings.speakers_of(kept), recipe, recordings.n_jobs) if tuned else None
+    engine = PaperEngine(recordings.rate, front_end, models, *(tuning[:2] if tuning else (0.0, 1.0)))
+    return Recognizer(recordings.vocabulary, engine, recordings.summary(kept, tuning))
+
+
+def train(
+    clips: Sequence[Clip],
+    words: Sequence[str],
+    speakers: Sequence[Hashable] | None = None,
+    sample_rate: float | None = None,
+    noise: Sequence[Clip] | None = None,
+    unknown: Sequence[Clip] | None = None,
+    preset: str = "robust",
+    *,
+    seed: int = 0,
+    n_jobs: int | None = 1,
+    progress: Progress = no_progress,
+) -> Recognizer:
+    """Train a recognizer on untrimmed recordings of one word or phrase each.
+
+    clips: paths, or arrays of samples at `sample_rate`.
+    words: what each clip says.
+    speakers: who says it. Settings are then chosen on speakers that training has not yet heard.
+    noise: recordings of your own background noise, to train in.
+    unknown: speech that should be rejected.
+    preset: "robust", or "paper" for the system of the paper's experiment.
+    seed, n_jobs: the same seed gives the same model with any number of threads.
+    progress: called with a stage's name, the steps done and the steps in all.
+
+    A take that is silent, copied, repeated or mislabelled is left out, and named in a `TakeWarning`.
+    """
+    checks.one_of(preset, "preset", PRESETS)
+    seed = checks.whole_number(seed, "seed", 0)
+    noise = [] if noise is None else as_clips(noise, "noise", lone=True)
+    unknown = [] if unknown is None else as_clips(unknown, "unknown", lone=True)
+    recordings = _Recordings(clips, words, speakers, sample_rate, n_jobs, progress)
+    if preset == "robust":
+        return _train_robust(recordings, noise, unknown, seed)
+    if noise or unknown:
+        raise InputError('the "paper" preset trains on clean words alone; leave out noise and unknown speech')
+    return _train_paper(recordings, Cepstra(), replace(PAPER_RECIPE, seed=seed), True)
+
+
+def train_for_comparison(
+    clips: Sequence[Clip],
+    words: Sequence[str],
+    sample_rate: float | None,
+    front_end: Cepstra,
+    recipe: Recipe,
+    n_jobs: int | None,
+    progress: Progress,
+) -> Recognizer:
+    """The paper's system in any of its variants. The comparison sets α itself, so nothing is held out."""
+    return _train_paper(_Recordings(clips, words, None, sample_rate, n_jobs, progress), front_end, recipe, False)
