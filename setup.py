@@ -17,7 +17,13 @@ X86_FLAGS = {
     "_avx2": ["-mavx2", "-mfma"],
     "_avx512": ["-mavx2", "-mfma", "-mavx512f", "-mavx512dq", "-mavx512vl"],
 }
-DIRECTIVES = {"language_level": 3, "boundscheck": False, "wraparound": False, "cdivision": True, "initializedcheck": False}
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "cdivision": True,
+    "initializedcheck": False,
+}
 PLATFORM = sysconfig.get_platform()  # follows _PYTHON_HOST_PLATFORM when cross-compiling
 # MSVC has no vector extensions: it builds the plain-float baseline alone.
 FLAGS = ["/O2"] if PLATFORM.startswith("win") else ["-O3", "-g0", "-ffp-contract=fast", "-fno-math-errno", "-Wno-psabi"]

@@ -29,13 +29,16 @@ cdef float mean_up_to(const float* values, const float* counted, Py_ssize_t n, f
 
 
 cdef void contrast(const Powers* powers, float* work, float* out, Py_ssize_t out_stride,
-                   float* loudness) noexcept nogil:
-    """Write n_frames // 2 steps. `work` holds n_bands + 2 rows of row_length(n_frames) finite floats."""
+                   float* floors) noexcept nogil:
+    """Write n_frames // 2 steps, and each band's noise power.
+
+    `work` holds n_bands + 2 rows of row_length(n_frames) finite floats.
+    """
     cdef Py_ssize_t n = powers.n_frames, n_bands = powers.n_bands, stride = row_length(n), band, t, k, v, peak = 0
     cdef float* means = work + n_bands * stride
     cdef float* counted = means + stride
     cdef float* row
-    cdef float level = 1e-12, total, floor, scale, even, odd
+    cdef float level = 1e-12, total, floor, scale
     cdef vec x, tiny = vec_splat(1e-30)
     memset(means, 0, 2 * stride * sizeof(float))
     for band in range(n_bands):
@@ -57,17 +60,32 @@ cdef void contrast(const Powers* powers, float* work, float* out, Py_ssize_t out
     for t in range(n_near):
         counted[t] = means[first + t] > SILENT * level
     scale = n_bands / level
-    memset(loudness, 0, n // 2 * sizeof(float))
     for band in range(n_bands):
         row = work + band * stride
         # The mean of the values below the mean: a low quantile that needs no sorting.
         floor = mean_up_to(row + first, counted, n_near, mean_up_to(row + first, counted, n_near, INFINITY))
+        floors[band] = powf(floor, 1 / COMPRESSION)
         for t in range(n // 2):
-            even, odd = max(row[2 * t] - floor, <float>0) * scale, max(row[2 * t + 1] - floor, <float>0) * scale
-            out[band * out_stride + t] = even
-            out[(n_bands + band) * out_stride + t] = odd
+            out[band * out_stride + t] = max(row[2 * t] - floor, <float>0) * scale
+            out[(n_bands + band) * out_stride + t] = max(row[2 * t + 1] - floor, <float>0) * scale
             out[(2 * n_bands + band) * out_stride + t] = (row[2 * t] + row[2 * t + 1]) * (<float>0.5 * scale)
-            loudness[t] += (even + odd) * (<float>0.5 / n_bands)
+
+
+cdef void measure_levels(const Powers* powers, const float* inputs, Py_ssize_t stride, const float* floors,
+                         const float* to_power, float* loudness, float* rise) noexcept nogil:
+    """For each step: the mean input above the floor; and the waveform's power over the noise's, compressed, less 1."""
+    cdef Py_ssize_t n_steps = powers.n_frames // 2, n_bands = powers.n_bands, band, t
+    cdef const float* row
+    cdef float noise = 1e-30
+    for band in range(n_bands):
+        row = powers.values + band * powers.stride
+        noise += 2 * to_power[band] * floors[band]
+        for t in range(n_steps):
+            loudness[t] += (inputs[band * stride + t] + inputs[(n_bands + band) * stride + t]) * (<float>0.5 / n_bands)
+        for t in range(n_steps):
+            rise[t] += to_power[band] * (row[2 * t] + row[2 * t + 1])
+    for t in range(n_steps):
+        rise[t] = powf(min(max(rise[t] / noise, <float>1), <float>1e10), COMPRESSION) - 1
 
 
 def contrast_many(const float[:, ::1] powers not None, const Py_ssize_t[::1] starts not None,
@@ -78,7 +96,7 @@ def contrast_many(const float[:, ::1] powers not None, const Py_ssize_t[::1] sta
             np.add(starts, lengths).max() > powers.shape[1]):
         raise ValueError("a clip lies outside the powers")
     cdef float[:, ::1] out = np.zeros((INPUTS_A_BAND * powers.shape[0], powers.shape[1] // 2), np.float32)
-    cdef float[:, ::1] work = np.zeros((powers.shape[0] + 3, row_length(longest)), np.float32)
+    cdef float[:, ::1] work = np.zeros((powers.shape[0] + 3, row_length(max(longest, powers.shape[0]))), np.float32)
     cdef Powers clip
     with nogil:
         for i in range(starts.shape[0]):

@@ -4,7 +4,7 @@ Every layer is a rectified convolution over three steps; all but the first add t
 (channels, steps) float32, so that steps fill the lanes. One flat vector holds the parameters: for each layer its
 (width, 3, inputs) weights and then its bias; for training, the (outputs, width) weights and bias of a head follow.
 """
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, powf
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
@@ -83,11 +83,12 @@ cdef class Network:
             if i:
                 add_rows(rectified[i], values[i] + self.dilations[i], self.width, stride, n_steps, values[i + 1])
 
-    def analyse(self, list clips not None, const float[::1] detector not None):
+    def analyse(self, list clips not None, const float[::1] detector not None, const float[::1] to_power not None):
         """Run (bands, frames) powers through the layers, each clip by itself, with silence on either side.
 
         detector: (width + 1,), the weights and bias of the log odds of speech.
-        Returns features (steps, width), those log odds (steps,), loudness (steps,) and where each clip's steps
+        to_power: (bands,), the weights that sum band powers to the waveform's.
+        Returns features (steps, width); those log odds, loudness and rise (steps,); and where each clip's steps
         start (clips + 1,). A clip has a step for every two frames, and one more at each end.
         """
         cdef Py_ssize_t n_clips = len(clips), i, t, c, stride, n_steps, most = 0, at
@@ -99,10 +100,11 @@ cdef class Network:
         cdef float[:, ::1] features
         cdef float[:, ::1] tracks
         cdef float* work
+        cdef float* floors
         cdef float* hidden
         cdef Linear speech
-        if detector.shape[0] != self.width + 1:
-            raise ValueError("the detector does not fit the network")
+        if detector.shape[0] != self.width + 1 or to_power.shape[0] != self.n_bands:
+            raise ValueError("the detector or the bands do not fit the network")
         speech = Linear(&detector[0], &detector[self.width], 1, 1, self.width, -INFINITY)
         clips = clips.copy()  # owns the memory while the GIL is released
         try:
@@ -115,9 +117,10 @@ cdef class Network:
                 starts[i + 1] = starts[i] + powers.shape[1] // 2 + 2
                 most = max(most, powers.shape[1] // 2 + 2)
             features = np.empty((starts[n_clips], self.width), np.float32)
-            tracks = np.empty((2, starts[n_clips]), np.float32)
+            tracks = np.zeros((3, starts[n_clips]), np.float32)
             with nogil:
                 stride = row_length(most + 2 * self.context)
+                floors = take_zeros(&scratch, self.n_bands)
                 work = take_zeros(&scratch, (self.n_bands + 2) * row_length(2 * most))
                 values[0] = take_zeros(&scratch, (INPUTS_A_BAND * self.n_bands + 2 * self.width) * stride)
                 for i in range(n_clips):
@@ -126,8 +129,9 @@ cdef class Network:
                     for c in range(self.n_layers):  # two buffers take turns
                         values[c + 1] = values[0] + (INPUTS_A_BAND * self.n_bands + c % 2 * self.width) * stride
                     memset(values[0], 0, INPUTS_A_BAND * self.n_bands * stride * sizeof(float))
-                    tracks[1, at] = tracks[1, at + n_steps - 1] = 0
-                    contrast(sources + i, work, values[0] + self.context + 1, stride, &tracks[1, at + 1])
+                    contrast(sources + i, work, values[0] + self.context + 1, stride, floors)
+                    measure_levels(sources + i, values[0] + self.context + 1, stride, floors, &to_power[0],
+                                   &tracks[1, at + 1], &tracks[2, at + 1])
                     self.forward(values, values + 1, stride, n_steps + 2 * self.context)
                     hidden = values[self.n_layers]
                     convolve(&speech, hidden, 0, stride, n_steps, values[0])
@@ -138,8 +142,7 @@ cdef class Network:
                     note_work(&scratch, n_steps * self.n_trunk // 16)
         finally:
             release(&scratch)
-        both = np.asarray(tracks)
-        return np.asarray(features), both[0], both[1], np.asarray(starts)
+        return np.asarray(features), *np.asarray(tracks), np.asarray(starts)
 
     def learn(self, const float[:, ::1] inputs not None, const int32_t[::1] labels not None, Py_ssize_t n_classes,
               float normaliser_weight, float[::1] gradients not None):

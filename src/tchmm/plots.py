@@ -65,17 +65,31 @@ def plot_trellis(
     extent = (HOP_SECONDS, HOP_SECONDS * (powers.shape[1] + 1), 0, SPECTROGRAM_BANDS)
     above.imshow(decibels, origin="lower", aspect="auto", extent=extent, cmap="magma", interpolation="bilinear")
     kilohertz = [k for k in (0.5, 1, 2, 4) if k < rate / 2000]
-    places = np.interp(np.array(kilohertz) * 1000, mel_edges(rate, SPECTROGRAM_BANDS), np.arange(SPECTROGRAM_BANDS + 2) - 0.5)
+    places = np.interp(
+        np.array(kilohertz) * 1000, mel_edges(rate, SPECTROGRAM_BANDS), np.arange(SPECTROGRAM_BANDS + 2) - 0.5
+    )
     above.set_yticks(places, [f"{k:g}" for k in kilohertz])
     heard = f"heard “{found.result.word}”" if found.result.word else f"rejected: {found.result.reason}"
-    above.set(ylabel="kHz", title=_text(f"The trellis of “{found.word}” ({heard}, confidence {found.result.confidence:.2f})"))
+    above.set(
+        ylabel="kHz", title=_text(f"The trellis of “{found.word}” ({heard}, confidence {found.result.confidence:.2f})")
+    )
 
     times, (first, last), n_states = found.times, found.slots.T, len(found.slots)
     relative = np.maximum(found.emissions - found.emissions.max(axis=1, keepdims=True), -12)
     below.pcolormesh(times, np.arange(n_states + 1) - 0.5, relative.T, cmap="Greys", vmin=-12, vmax=14)
     states, live_until = np.arange(n_states), np.append(last[1:], len(times) - 1)
     for left, right in ((np.zeros_like(first), first), (live_until, np.full_like(first, len(times) - 1))):
-        below.barh(states, times[right] - times[left], 1, times[left], color="#fff7e6", alpha=0.85, hatch="///", edgecolor="#e0cfa8", lw=0)
+        below.barh(
+            states,
+            times[right] - times[left],
+            1,
+            times[left],
+            color="#fff7e6",
+            alpha=0.85,
+            hatch="///",
+            edgecolor="#e0cfa8",
+            lw=0,
+        )
     below.barh(states[1:], (times[last + 1] - times[first])[1:], 0.6, times[first][1:], color=SLOT_COLOUR, alpha=0.4)
     for name, alignment, style in (
         (f"with slots, α = {found.alpha:g}", found.constrained, {"color": PATH_COLOUR, "lw": 3}),
@@ -88,7 +102,9 @@ def plot_trellis(
         Patch(facecolor="#fff7e6", edgecolor="#e0cfa8", hatch="///", label="cells never computed"),
         Patch(color="0.6", label="darker: the state fits the sound"),
     ]
-    figure.legend(handles=below.get_legend_handles_labels()[0] + keys, loc="outside lower center", ncols=2, frameon=False)
+    figure.legend(
+        handles=below.get_legend_handles_labels()[0] + keys, loc="outside lower center", ncols=2, frameon=False
+    )
     below.set(xlabel="seconds", ylabel="state", xlim=(times[0], times[-1]), ylim=(-0.5, n_states - 0.5))
     below.yaxis.get_major_locator().set_params(integer=True)
     return figure

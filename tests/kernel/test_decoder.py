@@ -51,7 +51,10 @@ def test_scores_paths_and_counts_match_the_reference(n_states, n_dimensions, kin
     for i in {0, n_sequences // 2, n_sequences - 1}:
         alone = models.trace([sequences[i]], alpha)
         assert np.allclose(alone.scores[0], found.scores[i], rtol=1e-6)
-        assert (alone.log_additions[0].tolist(), alone.gaussians[0]) == (found.log_additions[i].tolist(), found.gaussians[i])
+        assert (alone.log_additions[0].tolist(), alone.gaussians[0]) == (
+            found.log_additions[i].tolist(),
+            found.gaussians[i],
+        )
         cells = 0
         for word in range(len(n_states)):
             states, matrix = models.states(word), word_matrix(models, word)
@@ -105,4 +108,6 @@ def test_forward_backward_matches_a_sum_over_all_paths(skips):
     assert likelihood == pytest.approx(np.log(weights.sum()), abs=1e-5)
     weights /= weights.sum()
     assert occupancy == pytest.approx(np.array([weights @ (paths == j) for j in range(4)]), abs=1e-5)
-    assert counts.sum(axis=0) == pytest.approx([weights @ (np.diff(paths) == k).sum(axis=1) for k in range(3)], abs=1e-5)
+    assert counts.sum(axis=0) == pytest.approx(
+        [weights @ (np.diff(paths) == k).sum(axis=1) for k in range(3)], abs=1e-5
+    )

@@ -6,10 +6,10 @@ import numpy as np
 
 from tchmm.arrays import Floats
 from tchmm.audio.bands import Bands, from_db
-from tchmm.tune import T
 
 PIECE_FRAMES = 400
 N_PIECES = 500
+BABBLE_SHARE = 0.55
 TALK_FRAMES = 20_000
 
 
@@ -56,17 +56,23 @@ class NoiseBank:
 
     def _hiss(self) -> Floats:
         rng, bands = self._rng, self._bands
-        colour = rng.uniform(-22, 2) * np.log10(bands.hertz / 1000 + 0.05) + rng.normal(0, rng.uniform(0, 2.5), bands.count)
+        colour = rng.uniform(-22, 2) * np.log10(bands.hertz / 1000 + 0.05) + rng.normal(
+            0, rng.uniform(0, 2.5), bands.count
+        )
         decibels = colour[:, None] + 4 * bands.curves(rng)
         if rng.random() < 0.5:
-            decibels = decibels + self._drift(40) * rng.uniform(0, 4) + self._drift(30) * bands.curves(rng) * rng.uniform(0, 2)
+            decibels = (
+                decibels + self._drift(40) * rng.uniform(0, 4) + self._drift(30) * bands.curves(rng) * rng.uniform(0, 2)
+            )
         return bands.at_unit_power(self._cut(self._white) * from_db(decibels))
 
     def _babble(self) -> Floats:
         rng = self._rng
         voices: Floats = np.sum([self._cut(self._talk) for _ in range(rng.integers(3, 14))], axis=0)
         if rng.random() < 0.7:
-            voices = voices + echoes(voices, rng.uniform(2, 12)) * self._cut(self._flicker) * from_db(rng.uniform(-3, 12))
+            voices = voices + echoes(voices, rng.uniform(2, 12)) * self._cut(self._flicker) * from_db(
+                rng.uniform(-3, 12)
+            )
         voices = self._bands.at_unit_power(voices * from_db(3 * self._bands.curves(rng)))
         return voices + self._hiss() * from_db(rng.uniform(-25, 0))
 
@@ -75,10 +81,12 @@ class NoiseBank:
         if self._recorded and rng.random() < 0.4:
             own = bands.at_unit_power(self._cut(self._recorded[rng.integers(len(self._recorded))]))
             return bands.at_unit_power(own + self._hiss() * from_db(-40))
-        noise = self._babble() if rng.random() < T.bab else self._hiss()
+        noise = self._babble() if rng.random() < BABBLE_SHARE else self._hiss()
         for _ in range(rng.integers(1, 13) if rng.random() < 0.3 else 0):  # knocks
             start = rng.integers(PIECE_FRAMES - 40)
-            colour = self._white[:, start, None] * from_db(6 * bands.curves(rng, 1, 12) + rng.normal(0, 3, (bands.count, 1)))
+            colour = self._white[:, start, None] * from_db(
+                6 * bands.curves(rng, 1, 12) + rng.normal(0, 3, (bands.count, 1))
+            )
             fading = from_db(rng.uniform(-12, 8) - np.arange(40) * 4.3 / rng.uniform(0.5, 6))
             noise[:, start : start + 40] += bands.at_unit_power(colour) * fading
         for _ in range(rng.integers(1, 4) if rng.random() < 0.2 else 0):  # steady tones

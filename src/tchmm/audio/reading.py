@@ -70,7 +70,9 @@ def _as_frames(samples: ArrayLike, name: str) -> np.ndarray[Any, Any]:
     if array.ndim == 2 and array.shape[1] > limits.CHANNELS:
         array = array.T  # channels first, as librosa and torchaudio have them
     if array.ndim == 2 and not 0 < array.shape[1] <= limits.CHANNELS:
-        raise InputError(f"{name} has shape {array.shape}; it needs (samples, channels), 1 to {limits.CHANNELS} of them")
+        raise InputError(
+            f"{name} has shape {array.shape}; it needs (samples, channels), 1 to {limits.CHANNELS} of them"
+        )
     return array
 
 
@@ -116,8 +118,11 @@ def rate_of(clip: Clip, sample_rate: float | None) -> int:
 
 def as_clips(clips: Any, name: str = "clips", lone: bool = False) -> list[Clip]:
     """A list of clips. One clip by itself would pass for many, so it is refused unless `lone` allows it."""
-    is_samples = isinstance(clips, np.ndarray) and clips.dtype.kind in "fiu" and (
-        clips.ndim < 2 or (clips.ndim == 2 and clips.shape[1] <= limits.CHANNELS))
+    is_samples = (
+        isinstance(clips, np.ndarray)
+        and clips.dtype.kind in "fiu"
+        and (clips.ndim < 2 or (clips.ndim == 2 and clips.shape[1] <= limits.CHANNELS))
+    )
     if lone and (is_samples or isinstance(clips, str | os.PathLike)):
         return [clips]
     if is_samples or isinstance(clips, str | bytes | os.PathLike) or not isinstance(clips, Iterable):
@@ -163,7 +168,9 @@ def read_noise(noise: Clip, sample_rate: float | None, rate: int) -> Floats:
     if isinstance(noise, str | os.PathLike):
         with open_audio(noise) as sound:
             own_rate = check_rate(sound.samplerate, name)
-            samples = np.concatenate(list(islice(_blocks(sound, name), limits.NOISE_SECONDS * own_rate // BLOCK_SAMPLES + 1)))
+            samples = np.concatenate(
+                list(islice(_blocks(sound, name), limits.NOISE_SECONDS * own_rate // BLOCK_SAMPLES + 1))
+            )
     else:
         own_rate, samples = check_rate(sample_rate, name), to_mono(noise, name)
     if len(samples) < own_rate // 10 or samples.min() == samples.max():

@@ -38,7 +38,9 @@ def microphone_blocks(
     except ImportError as error:
         raise MissingExtraError("listening needs sounddevice: install tchmm with its extra `mic`") from error
     except OSError as error:
-        raise FileError("no microphone can be used without the PortAudio library; on Debian, install libportaudio2") from error
+        raise FileError(
+            "no microphone can be used without the PortAudio library; on Debian, install libportaudio2"
+        ) from error
     inputs = [f"\n  {d['index']}: {d['name']}" for d in sounddevice.query_devices() if d["max_input_channels"]]
     if not inputs:
         raise FileError("there is no microphone: this machine has no audio input device")

@@ -19,7 +19,11 @@ class _Version(Action):
 
 def _alpha(text: str) -> float | str | None:
     try:
-        return {"auto": "auto", "none": None, "off": None}[text.lower()] if text.isalpha() else float(text.replace("−", "-"))
+        return (
+            {"auto": "auto", "none": None, "off": None}[text.lower()]
+            if text.isalpha()
+            else float(text.replace("−", "-"))
+        )
     except (KeyError, ValueError):
         raise ArgumentTypeError(f"{text!r} is not a number, 'auto' or 'none'") from None
 
@@ -41,7 +45,9 @@ def _command(commands: Any, name: str, summary: str, example: str) -> ArgumentPa
         ("csv", "CSV records"),
         *([("audacity", "an Audacity label track")] if live else []),
     ]:
-        formats.add_argument(f"--{option}", dest="output_format", action="store_const", const=option, help=f"write {text}")
+        formats.add_argument(
+            f"--{option}", dest="output_format", action="store_const", const=option, help=f"write {text}"
+        )
     return parser
 
 
@@ -55,25 +61,37 @@ def _add_decoding(parser: ArgumentParser, several_alphas: bool = False) -> None:
         help="widen (above 0) or narrow (to -0.5) the slots; 'none' turns them off (default: the model's own)",
     )
     parser.add_argument(
-        "--threshold", type=float, default=SUPPRESS, metavar="P", help="the least confidence to accept (default: the model's own)"
+        "--threshold",
+        type=float,
+        default=SUPPRESS,
+        metavar="P",
+        help="the least confidence to accept (default: the model's own)",
     )
     parser.set_defaults(threshold="auto")
 
 
 def _add_work(parser: ArgumentParser, jobs: int, seeded: bool = True) -> None:
-    parser.add_argument("-j", "--jobs", type=int, default=jobs, metavar="N", help=f"threads; -1 is every core (default: {jobs})")
+    parser.add_argument(
+        "-j", "--jobs", type=int, default=jobs, metavar="N", help=f"threads; -1 is every core (default: {jobs})"
+    )
     if seeded:
         parser.add_argument("--seed", type=int, default=0, help="for all that is random (default: 0)")
 
 
 def _add_sweep(parser: ArgumentParser, noise_default: str, picture: str) -> None:
-    parser.add_argument("--noise", nargs="+", action="extend", metavar="FILE", help=f"noise to mix in (default: {noise_default})")
-    parser.add_argument("--snr", nargs="+", action="extend", type=float, metavar="DB", help="its levels (default: 20 10 0)")
+    parser.add_argument(
+        "--noise", nargs="+", action="extend", metavar="FILE", help=f"noise to mix in (default: {noise_default})"
+    )
+    parser.add_argument(
+        "--snr", nargs="+", action="extend", type=float, metavar="DB", help="its levels (default: 20 10 0)"
+    )
     _add_plot(parser, picture)
 
 
 def _add_plot(parser: ArgumentParser, name: str) -> None:
-    parser.add_argument("--plot", nargs="?", const=f"{name}.png", metavar="PICTURE", help=f"draw the {name} (to {name}.png)")
+    parser.add_argument(
+        "--plot", nargs="?", const=f"{name}.png", metavar="PICTURE", help=f"draw the {name} (to {name}.png)"
+    )
 
 
 def _add_compare(commands: Any) -> None:
@@ -83,12 +101,18 @@ def _add_compare(commands: Any) -> None:
     )  # fmt: skip
     parser.add_argument("corpus", metavar="CORPUS", nargs="?", help=f"{CORPUS_HELP} (default: a small synthetic one)")
     _add_sweep(parser, "two generated noises", "comparison")
-    parser.add_argument("--alpha", nargs="+", action="extend", type=_alpha, metavar="A", help="slot widths (default: the paper's)")
-    parser.add_argument("--preset", choices=["paper", "robust"], default="paper", help="the system to test (default: paper)")
+    parser.add_argument(
+        "--alpha", nargs="+", action="extend", type=_alpha, metavar="A", help="slot widths (default: the paper's)"
+    )
+    parser.add_argument(
+        "--preset", choices=["paper", "robust"], default="paper", help="the system to test (default: paper)"
+    )
     parser.add_argument("--folds", type=int, metavar="K", help="cross-validate over K folds of the training speakers")
     _add_work(parser, 1)
     paper = parser.add_argument_group("the paper's system", argument_default=SUPPRESS)
-    paper.add_argument("--endpoints", choices=["clean", "noisy"], help="the clip that they are found in (default: clean)")
+    paper.add_argument(
+        "--endpoints", choices=["clean", "noisy"], help="the clip that they are found in (default: clean)"
+    )
     paper.add_argument("--features", choices=["mfcc", "lpcc"], help="(default: mfcc)")
     paper.add_argument("--normalise", choices=["mean", "level", "none"], help="what cepstra lose (default: mean)")
     paper.add_argument("--floor-db", type=float, metavar="DB", help="the spectrum's floor below its peak (default: 40)")
@@ -111,14 +135,18 @@ def _add_train(commands: Any) -> None:
     parser.add_argument("corpus", metavar="CORPUS", help=f"{CORPUS_HELP}; its train/ if it has one")
     parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="the file to write")
     for option, text in [("noise", "your own background noise, to train in"), ("unknown", "speech to ignore")]:
-        parser.add_argument(f"--{option}", nargs="+", action="extend", default=[], metavar="FILE", help=f"{text}, beside _{option}/")
+        parser.add_argument(
+            f"--{option}", nargs="+", action="extend", default=[], metavar="FILE", help=f"{text}, beside _{option}/"
+        )
     parser.add_argument("--preset", choices=["robust", "paper"], default="robust", help="the system (default: robust)")
     _add_work(parser, -1)
 
 
 def build_parser() -> ArgumentParser:
     root = ArgumentParser(prog="tchmm", description="Recognise your own words with transition-constrained HMMs.")
-    root.add_argument("--version", action=_Version, nargs=0, default=SUPPRESS, help="show the version and the instruction set in use")
+    root.add_argument(
+        "--version", action=_Version, nargs=0, default=SUPPRESS, help="show the version and the instruction set in use"
+    )
     commands = root.add_subparsers(dest="command", metavar="COMMAND", required=True)
     _add_compare(commands)
     _add_train(commands)
@@ -128,13 +156,17 @@ def build_parser() -> ArgumentParser:
     _add_decoding(parser)
     _add_work(parser, -1, seeded=False)
 
-    parser = _command(commands, "evaluate", "measure accuracy, rejection and load", "words.tchmm words/ --noise cafe.wav")
+    parser = _command(
+        commands, "evaluate", "measure accuracy, rejection and load", "words.tchmm words/ --noise cafe.wav"
+    )
     parser.add_argument("corpus", metavar="CORPUS", help=f"{CORPUS_HELP}; its test/ if it has one")
     _add_sweep(parser, "none", "confusions")
     _add_decoding(parser, several_alphas=True)
     _add_work(parser, -1)
 
-    parser = _command(commands, "spot", "find the words in a recording of any length", "words.tchmm meeting.flac --audacity")
+    parser = _command(
+        commands, "spot", "find the words in a recording of any length", "words.tchmm meeting.flac --audacity"
+    )
     parser.add_argument("recording", metavar="RECORDING", help="an audio file, or - for raw PCM on standard input")
     _add_decoding(parser)
     raw = parser.add_argument_group("raw PCM")
@@ -150,6 +182,8 @@ def build_parser() -> ArgumentParser:
     parser = _command(commands, "inspect", "show a model, or one clip's way through it", "words.tchmm take1.wav --plot")
     parser.add_argument("file", metavar="FILE", nargs="?", help="a clip")
     parser.add_argument("--word", help="the word whose trellis to show (default: the best-ranked)")
-    parser.add_argument("--alpha", type=_alpha, default="auto", metavar="A", help="the slots' width (default: the model's own)")
+    parser.add_argument(
+        "--alpha", type=_alpha, default="auto", metavar="A", help="the slots' width (default: the model's own)"
+    )
     _add_plot(parser, "trellis")
     return root

@@ -25,7 +25,9 @@ def _accuracy_tables(by_alpha: Sequence[Sequence[Record]]) -> list[str]:
     ]
     speech = "clips of synthetic speech" if first["synthetic"] else "clips"
     ends = "endpoints from the clean clip" if first["endpoints"] == "clean" else "whole noisy clips"
-    tables = [f"Accuracy (%) of the {first['preset']} preset on {first['clips']} {speech}, {ends}\n{format_table(header, rows)}"]
+    tables = [
+        f"Accuracy (%) of the {first['preset']} preset on {first['clips']} {speech}, {ends}\n{format_table(header, rows)}"
+    ]
     if first["preset"] == "paper":
         rows = [[trellis_name(alpha), *(f"{value:.2f}" for value in row)] for alpha, row in published.ACCURACY.items()]
         title = "The paper's accuracy (%), on its own recordings: exhibition hall and computer room noise, in dB"
@@ -40,7 +42,11 @@ def _load_table(clean: Sequence[Record]) -> str:
     for record in clean:
         theirs = published.LOG_ADDITIONS.get(record["alpha"])
         paper = [f"{theirs:,}", f"{theirs / published.LOG_ADDITIONS[None]:.0%}"] if theirs else ["-", "-"]
-        counts = [f"{record['log_additions']:,.0f}", f"{record['load_ratio']:.1%}", f"{record['nominal_load_ratio']:.1%}"]
+        counts = [
+            f"{record['log_additions']:,.0f}",
+            f"{record['load_ratio']:.1%}",
+            f"{record['nominal_load_ratio']:.1%}",
+        ]
         work = [f"{record['gaussians']:,.0f}", f"{record['decode_seconds'] * 1e6:.1f}"]
         rows.append([trellis_name(record["alpha"]), *counts, *work, *paper * beside_paper])
     return (

@@ -41,7 +41,15 @@ def _tables(records: Sequence[Record]) -> Iterator[str]:
     yield f"{clips}{others}, {trellis_name(first['alpha'])}\n{format_table(header, rows)}"
     for name in ("word", "speaker"):
         groups = zip(*(record[f"by_{name}"] for record in records), strict=True)
-        rows = [[str(clean[name]), str(clean["clips"]), with_interval(clean, "accuracy"), *(number(r["accuracy"]) for r in noisy)] for clean, *noisy in groups]
+        rows = [
+            [
+                str(clean[name]),
+                str(clean["clips"]),
+                with_interval(clean, "accuracy"),
+                *(number(r["accuracy"]) for r in noisy),
+            ]
+            for clean, *noisy in groups
+        ]
         if rows:
             yield f"Accuracy (%) by {name}\n{format_table([name, 'clips', *map(condition_name, records)], rows)}"
     confusions: Counter[tuple[str, str]] = Counter()
@@ -66,5 +74,7 @@ def run(arguments: Namespace) -> None:
         write_records("csv", ({**dict.fromkeys(fields), **row} for row in _flat(records)), fields)
     else:
         alphas = dict.fromkeys(record["alpha"] for record in records)
-        print(*(table for alpha in alphas for table in _tables([r for r in records if r["alpha"] == alpha])), sep="\n\n")
+        print(
+            *(table for alpha in alphas for table in _tables([r for r in records if r["alpha"] == alpha])), sep="\n\n"
+        )
     draw(records)

@@ -23,8 +23,16 @@ def _show_model(recognizer: Recognizer, output_format: str | None) -> None:
         ]
         write_records(output_format, records, list(records[0]))
         return
-    rows = [[word, str(len(rows)), " ".join(f"{a * 100:.0f}-{b * 100:.0f}" for a, b in rows[1:])] for word, rows in slots.items()]
-    print(*describe(recognizer), "", format_table(["word", "states", "slots from state 1 on, in % of the window"], rows, "lrl"), sep="\n")
+    rows = [
+        [word, str(len(rows)), " ".join(f"{a * 100:.0f}-{b * 100:.0f}" for a, b in rows[1:])]
+        for word, rows in slots.items()
+    ]
+    print(
+        *describe(recognizer),
+        "",
+        format_table(["word", "states", "slots from state 1 on, in % of the window"], rows, "lrl"),
+        sep="\n",
+    )
 
 
 def _show_clip(recognizer: Recognizer, arguments: Namespace) -> None:
@@ -45,7 +53,11 @@ def _show_clip(recognizer: Recognizer, arguments: Namespace) -> None:
         write_records(arguments.output_format, records, list(records[0]))
         return
     result = found.result
-    print(printable(f"{result.word or f'rejected: {result.reason}'}, confidence {result.confidence:.2f}, {result.start:.2f} to {result.end:.2f} s"))
+    print(
+        printable(
+            f"{result.word or f'rejected: {result.reason}'}, confidence {result.confidence:.2f}, {result.start:.2f} to {result.end:.2f} s"
+        )
+    )
     print(format_table(["word", "probability"], [[word, f"{p:.3f}"] for word, p in result.ranking[:SHOWN_RANKS]]))
     print(printable(f"\nWhen each state of {found.word} may be entered, and is (seconds), at α = {found.alpha:g}"))
     rows = [[str(record["state"]), *(f"{value:.2f}" for value in list(record.values())[2:])] for record in records]

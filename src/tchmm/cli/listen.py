@@ -10,5 +10,7 @@ from tchmm.speech.recognizer import load
 
 def run(arguments: Namespace) -> None:
     recognizer, device = load(arguments.model), arguments.device
-    blocks = microphone_blocks(int(device) if device and device.isdecimal() else device, recognizer.sample_rate, arguments.seconds, say)
+    blocks = microphone_blocks(
+        int(device) if device and device.isdecimal() else device, recognizer.sample_rate, arguments.seconds, say
+    )
     report_words(recognizer, blocks, arguments)

@@ -21,7 +21,8 @@ def describe(recognizer: Recognizer) -> list[str]:
     speakers = "unknown speakers" if summary.speakers is None else f"{summary.speakers} speaker(s)"
     lines = [
         f"{len(recognizer.words)} word(s), trained on {summary.clips} clips from {speakers}",
-        f"{recognizer.preset} preset, {recognizer.sample_rate} Hz, " + ("no slots" if alpha is None else f"α = {alpha:g}"),
+        f"{recognizer.preset} preset, {recognizer.sample_rate} Hz, "
+        + ("no slots" if alpha is None else f"α = {alpha:g}"),
     ]
     if summary.held_out_accuracy is None:
         return [*lines, "held-out accuracy: not measured, as there was nothing to hold out"]
@@ -39,7 +40,11 @@ def run(arguments: Namespace) -> None:
     corpus = read_corpus(arguments.corpus, "train")
     inputs = [arguments.corpus, *corpus.files, *corpus.unknown, *corpus.noise, *arguments.noise, *arguments.unknown]
     output = Path(arguments.output)
-    if output.exists() and not zipfile.is_zipfile(output) and any(Path(p).exists() and output.samefile(p) for p in inputs):
+    if (
+        output.exists()
+        and not zipfile.is_zipfile(output)
+        and any(Path(p).exists() and output.samefile(p) for p in inputs)
+    ):
         raise FileError(f"cannot write {output}: it is one of the files to train on; give the model another name")
     counts = Counter(corpus.words)
     speakers = "speakers unknown" if corpus.speakers is None else f"{len(set(corpus.speakers))} speaker(s)"
@@ -53,7 +58,12 @@ def run(arguments: Namespace) -> None:
         )  # fmt: skip
     recognizer.save(output)
     if arguments.output_format:
-        record = {"model": arguments.output, "words": len(counts), "alpha": recognizer.alpha, **asdict(recognizer.summary)}
+        record = {
+            "model": arguments.output,
+            "words": len(counts),
+            "alpha": recognizer.alpha,
+            **asdict(recognizer.summary),
+        }
         write_records(arguments.output_format, [record], [name for name in record if name != "confusions"])
     else:
         print(*describe(recognizer), printable(f"wrote {output} ({output.stat().st_size / 1000:,.0f} kB)"), sep="\n")

@@ -90,7 +90,9 @@ class _AudioTrial:
 
         return np.array(
             [
-                _measure_alphas(engine.models, each.sequences, each.first_pass_additions, partial(judge, each), self.alphas)
+                _measure_alphas(
+                    engine.models, each.sequences, each.first_pass_additions, partial(judge, each), self.alphas
+                )
                 for each in map(prepare, self.grid.versions(clips, indices))
             ]
         )
@@ -110,7 +112,9 @@ class _AudioTrial:
         return np.concatenate(marked, axis=-1)
 
 
-def _sequence_trial(split: tuple[Dataset, Dataset], recipe: Recipe, snrs: list[float], alphas: list[float | None]) -> Floats:
+def _sequence_trial(
+    split: tuple[Dataset, Dataset], recipe: Recipe, snrs: list[float], alphas: list[float | None]
+) -> Floats:
     """Feature sequences, clean and with white noise in proportion to each dimension's spread."""
     training, test = split
     sequences = as_sequences(training.items)
@@ -129,7 +133,9 @@ def _sequence_trial(split: tuple[Dataset, Dataset], recipe: Recipe, snrs: list[f
 
         return _measure_alphas(models, noisy, 0, judge, alphas)
 
-    return _mark(np.array([measure(gain) for gain in [0, *(10 ** (-snr / 20) for snr in snrs)]]), classes.tolist(), test.labels)
+    return _mark(
+        np.array([measure(gain) for gain in [0, *(10 ** (-snr / 20) for snr in snrs)]]), classes.tolist(), test.labels
+    )
 
 
 def _records(measured: Floats, conditions: list[Condition], alphas: list[float | None]) -> list[dict[str, Any]]:
@@ -220,18 +226,27 @@ def compare(
     robust = checks.one_of(preset, "preset", PRESETS) == "robust"
     checks.one_of(endpoints, "endpoints", ("clean", "noisy"))
     usual_alphas = ROBUST_ALPHAS if robust else PAPER_ALPHAS
-    alphas = [checks.slot_width(a) for a in as_list([None, *as_list(usual_alphas if alpha is None else alpha, "alpha")], "")]
+    alphas = [
+        checks.slot_width(a) for a in as_list([None, *as_list(usual_alphas if alpha is None else alpha, "alpha")], "")
+    ]
     splits = _split(data, labels, groups, test, sample_rate, folds, checks.whole_number(seed, "seed", 0))
     first = splits[0][0]
     settings = {} if robust else _pick(options, Recipe)
     front_end = Cepstra(**({} if robust or not first.is_audio else _pick(options, Cepstra)))
     if options or (not first.is_audio and (robust or noise is not None)):
         name = next(iter(options), 'preset="robust"' if robust else "noise")
-        raise InputError(f"{name} does not apply to {f'the {preset} preset' if first.is_audio else 'feature sequences'}")
+        raise InputError(
+            f"{name} does not apply to {f'the {preset} preset' if first.is_audio else 'feature sequences'}"
+        )
 
     if first.is_audio:
         rate = model_rate(first.items, sample_rate)
-        grid = Grid(generated_noises(rate) if noise is None else read_noises(noise, sample_rate, rate), read_snrs(snr), rate, seed)
+        grid = Grid(
+            generated_noises(rate) if noise is None else read_noises(noise, sample_rate, rate),
+            read_snrs(snr),
+            rate,
+            seed,
+        )
         if settings.get("emission") == "gaussian":
             settings.setdefault("n_components", 4)
         paper = None if robust else (front_end, replace(PAPER_RECIPE, seed=seed, **settings))

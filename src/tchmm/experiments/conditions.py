@@ -39,7 +39,9 @@ def read_noises(noise: Mapping[str, Clip] | Sequence[Clip], sample_rate: float |
     """By name: the key, the file's stem, or the whole path where stems repeat."""
     if not isinstance(noise, Mapping):
         clips = as_clips(noise, "noise", lone=True)
-        paths = [os.fsdecode(clip) if isinstance(clip, str | os.PathLike) else f"noise {i}" for i, clip in enumerate(clips)]
+        paths = [
+            os.fsdecode(clip) if isinstance(clip, str | os.PathLike) else f"noise {i}" for i, clip in enumerate(clips)
+        ]
         stems = [Path(path).stem for path in paths]
         noise = dict(zip(stems if len(set(stems)) == len(stems) else paths, clips, strict=True))
     return {str(name): read_noise(clip, sample_rate, rate) for name, clip in noise.items()}

@@ -41,7 +41,9 @@ class Dataset:
             classes, numbers = encode_labels(values, len(listed), name)
             return list(classes[numbers].tolist())
 
-        return cls(listed, checked(labels, "labels"), None if groups is None else checked(groups, "groups"), sample_rate)
+        return cls(
+            listed, checked(labels, "labels"), None if groups is None else checked(groups, "groups"), sample_rate
+        )
 
     @property
     def is_audio(self) -> bool:
@@ -55,7 +57,9 @@ class Dataset:
         """(training, test) pairs that share no group, unless there are fewer than two groups."""
         labels = encode_labels(self.labels, len(self.items), "labels")[1]
         groups = self.groups and encode_labels(self.groups, len(self.items), "groups")[1]
-        masks = held_out_folds(labels, groups if self.groups else None, checks.whole_number(n_folds, "folds", 2), seed)[0]
+        masks = held_out_folds(labels, groups if self.groups else None, checks.whole_number(n_folds, "folds", 2), seed)[
+            0
+        ]
         if not masks:
             raise InputError("nothing can be held out for testing: some label needs at least two examples")
         return [(self.subset(np.flatnonzero(~m).tolist()), self.subset(np.flatnonzero(m).tolist())) for m in masks]

@@ -25,7 +25,11 @@ from tchmm.speech.takes import normalised_words
 
 
 def _measure(
-    recognizer: Recognizer, grid: Grid, settings: list[tuple[float | None, float]], clips: list[Floats], indices: Sequence[int]
+    recognizer: Recognizer,
+    grid: Grid,
+    settings: list[tuple[float | None, float]],
+    clips: list[Floats],
+    indices: Sequence[int],
 ) -> Floats:
     """(conditions, settings, 5, clips): the word heard, whether accepted, confidence, load and conventional load."""
     engine, seconds = recognizer.engine, [len(clip) / grid.rate for clip in clips]
@@ -35,7 +39,13 @@ def _measure(
         accepted = [result.word is not None for result in results_of(evidence, recognizer.words, seconds, threshold)]
         lengths = np.array([len(sequence) for sequence in prepared.sequences])
         conventional = engine.models.conventional_load(lengths) + prepared.first_pass_additions
-        return [evidence.probabilities.argmax(axis=1), accepted, evidence.confidence, evidence.log_additions, conventional]
+        return [
+            evidence.probabilities.argmax(axis=1),
+            accepted,
+            evidence.confidence,
+            evidence.log_additions,
+            conventional,
+        ]
 
     conditions = map(engine.prepare, grid.versions(clips, indices))
     return np.array([[measure(prepared, *setting) for setting in settings] for prepared in conditions], np.float64)
@@ -45,7 +55,10 @@ def _by_group(name: str, groups: AnyArray, right: AnyArray) -> list[dict[str, An
     members: dict[Any, list[bool]] = {}
     for group, outcome in zip(groups.tolist(), right.tolist(), strict=True):
         members.setdefault(group, []).append(outcome)
-    return [{name: group, "clips": len(outcomes), **share("accuracy", np.array(outcomes))} for group, outcomes in members.items()]
+    return [
+        {name: group, "clips": len(outcomes), **share("accuracy", np.array(outcomes))}
+        for group, outcomes in members.items()
+    ]
 
 
 def _record(words: tuple[str, ...], truth: AnyArray, speakers: AnyArray | None, measured: Floats) -> dict[str, Any]:
@@ -99,7 +112,9 @@ def evaluate(
     numbers, folded = {word: i for i, word in enumerate(recognizer.words)}, {w.casefold(): w for w in recognizer.words}
     for label in labels:
         if label not in numbers and label.casefold() in folded:
-            raise CorpusError(f"the corpus has {label!r} where the model has {folded[label.casefold()]!r}; spell them alike")
+            raise CorpusError(
+                f"the corpus has {label!r} where the model has {folded[label.casefold()]!r}; spell them alike"
+            )
     truth = np.array([numbers.get(label, -1) for label in labels] + [-1] * len(others))
     groups = None if test.groups is None else np.fromiter([*test.groups, *[None] * len(others)], object)
     test = replace(test, items=[*test.items, *others], labels=truth.tolist(), groups=None)
@@ -111,7 +126,12 @@ def evaluate(
     settings = [recognizer.settings(value, threshold) for value in as_list(alpha, "alpha")]
     measured = sweep(partial(_measure, recognizer, grid, settings), test, rate, n_jobs, progress)
     return [
-        {"alpha": value, **condition._asdict(), **_record(recognizer.words, truth, groups, measured[c, a]), "synthetic": test.synthetic}
+        {
+            "alpha": value,
+            **condition._asdict(),
+            **_record(recognizer.words, truth, groups, measured[c, a]),
+            "synthetic": test.synthetic,
+        }
         for a, (value, _) in enumerate(settings)
         for c, condition in enumerate(grid.conditions)
     ]

@@ -101,7 +101,9 @@ class TCHMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
         return tags
 
-    def fit(self, X: Any, y: Sequence[Hashable] | AnyArray, groups: Sequence[Hashable] | AnyArray | None = None) -> Self:
+    def fit(
+        self, X: Any, y: Sequence[Hashable] | AnyArray, groups: Sequence[Hashable] | AnyArray | None = None
+    ) -> Self:
         """Train, then choose α and calibrate on held-out sequences: whole `groups` (speakers, say) if given."""
         recipe = Recipe(
             self.n_states, self.emission, self.n_components, self.n_best, bool(self.skips), self.n_iter,

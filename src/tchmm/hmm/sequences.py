@@ -94,7 +94,9 @@ def without_padding(sequences: list[Floats], padding: str) -> list[Floats]:
     """Strip all-zero frames from both ends ("zeros"), keep them ("none"), or refuse what looks padded ("auto")."""
     if checks.one_of(padding, "padding", PADDINGS) == "zeros":
         ends = [_zero_ends(sequence) for sequence in sequences]
-        return [item[leading : len(item) - trailing] for item, (leading, trailing, _) in zip(sequences, ends, strict=True)]
+        return [
+            item[leading : len(item) - trailing] for item, (leading, trailing, _) in zip(sequences, ends, strict=True)
+        ]
     if padding == "auto" and all(len(sequence) == len(sequences[0]) for sequence in sequences):
         for index, sequence in enumerate(sequences):
             if sequence[-1, 0] == 0 or sequence[0, 0] == 0:

@@ -178,7 +178,12 @@ class _Trainer:
 
 
 def train_words(
-    sequences: Sequence[Floats], words: Ints, recipe: Recipe, n_jobs: int | None = 1, progress: Progress = no_progress, n_states: Ints | None = None
+    sequences: Sequence[Floats],
+    words: Ints,
+    recipe: Recipe,
+    n_jobs: int | None = 1,
+    progress: Progress = no_progress,
+    n_states: Ints | None = None,
 ) -> Trained:
     """Train on (T, D) arrays labelled 0 to V-1. The result does not depend on `n_jobs`.
 

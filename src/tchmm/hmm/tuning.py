@@ -50,7 +50,12 @@ def fit_sharpness(scores: Floats, labels: Ints, most: float, offsets: Floats | f
     return float(factors[chosen]), float(losses[chosen])
 
 
-def choose_alpha(scores_at: Callable[[float | None], Floats], labels: Ints, most_sharpness: float, acceptable: Callable[[float], bool] = lambda alpha: True) -> float:
+def choose_alpha(
+    scores_at: Callable[[float | None], Floats],
+    labels: Ints,
+    most_sharpness: float,
+    acceptable: Callable[[float], bool] = lambda alpha: True,
+) -> float:
     """The narrowest `acceptable` slots that do as well as none, in errors and in log loss; failing that, the best."""
 
     def quality(alpha: float | None) -> tuple[float, float]:
@@ -62,7 +67,7 @@ def choose_alpha(scores_at: Callable[[float | None], Floats], labels: Ints, most
     for alpha in ALPHAS:
         if alpha >= 0 or len(labels) >= ENOUGH_TO_NARROW:
             tried[alpha] = quality(alpha)
-            if tried[alpha][0] <= errors + 0.002 and tried[alpha][1] <= 1.03 * loss + 0.002 and acceptable(alpha):
+            if tried[alpha][0] <= errors + 0.0025 and tried[alpha][1] <= 1.03 * loss + 0.002 and acceptable(alpha):
                 return alpha
     return min(tried, key=lambda alpha: (*tried[alpha], -alpha))
 
@@ -89,7 +94,9 @@ def tune(sequences: Sequence[Floats], labels: Ints, groups: Ints | None, recipe:
 
     @cache
     def scores_at(alpha: float | None) -> Floats:
-        return np.concatenate([models.frame_scores([sequences[i] for i in held], alpha, n_jobs) for models, held in trials])
+        return np.concatenate(
+            [models.frame_scores([sequences[i] for i in held], alpha, n_jobs) for models, held in trials]
+        )
 
     # Scaled by the length, scores are log-likelihoods: real frames never tell more than that.
     most = float(np.median([len(sequence) for sequence in sequences]))

@@ -11,8 +11,8 @@ from tchmm.hmm.tuning import held_out_folds
 from tchmm.hmm.words import WordModels, path_of, stretch
 from tchmm.parallel import map_threads, pieces
 from tchmm.speech.takes import Take
-from tchmm.tune import T
 
+FRAMES_A_STATE = 4.5
 FEWEST_STATES, MOST_STATES = 5, 64
 MOST_EXAMPLES = 60  # of a word, to train on: one Gaussian a state needs no more
 N_FOLDS = 3
@@ -44,7 +44,7 @@ def median_frames(takes: Sequence[Take]) -> Floats:
 
 def count_states(takes: Sequence[Take]) -> Ints:
     """States in proportion to each word's length."""
-    counts: Ints = np.clip(np.round(median_frames(takes) / T.fps), FEWEST_STATES, MOST_STATES).astype(np.intp)
+    counts: Ints = np.clip(np.round(median_frames(takes) / FRAMES_A_STATE), FEWEST_STATES, MOST_STATES).astype(np.intp)
     return counts
 
 

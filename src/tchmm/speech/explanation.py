@@ -54,4 +54,6 @@ def explain(
 
     times = start + step * np.arange(len(sequence) + 1.0)
     slots = scale_slots(models.slots[models.states(number)], len(sequence), width)
-    return Explanation(word, result, width, samples, times, models.emissions(sequence, number), slots, align(width), align(None))
+    return Explanation(
+        word, result, width, samples, times, models.emissions(sequence, number), slots, align(width), align(None)
+    )

@@ -8,14 +8,20 @@ from tchmm.arrays import Floats, Ints
 from tchmm.audio.bands import Bands
 from tchmm.audio.noise_bank import NoiseBank
 from tchmm.audio.variation import Variation
+from tchmm.kernels import network as kernel
 from tchmm.speech import bootstrap
+from tchmm.speech.network import FRAMES_A_STEP
 from tchmm.speech.takes import Take
-from tchmm.tune import T
 
 BACKGROUND, OTHER_SPEECH, FIRST_STATE = 0, 1, 2  # the network's classes
 UNKNOWN, MADE_UP = -1, -2  # in place of a word's number
+MADE_UP_SHARE = 0.09  # of the draws; more where the words are few and so give less contrast
+UNKNOWN_SHARE = 0.2
 N_MADE_UP = 600
-CLIP_MARGINS = (10, 35)  # frames around the word, in versions that stand for users' clips
+QUIET_SHARE, NOISE_ONLY_SHARE, TRIMMED_SHARE, MASKED_SHARE = 0.22, 0.05, 0.15, 0.2
+LOWEST_SNR = -5.0
+LESSON_MARGINS = (0, 30)  # frames around the word
+CLIP_MARGINS = (10, 35)  # the same, in versions that stand for users' clips
 
 
 def nonsense(speech: Sequence[Floats], bands: Bands, rng: np.random.Generator) -> list[Floats]:
@@ -42,7 +48,13 @@ class Material:
     """The takes, other speech after them, a class for each of their frames, and the means to vary them."""
 
     def __init__(
-        self, bands: Bands, takes: Sequence[Take], unknown: Sequence[Take], noise: Sequence[Floats], seed: int, n_jobs: int | None
+        self,
+        bands: Bands,
+        takes: Sequence[Take],
+        unknown: Sequence[Take],
+        noise: Sequence[Floats],
+        seed: int,
+        n_jobs: int | None,
     ) -> None:
         rng = np.random.default_rng(seed)
         self.bands, self.n_states = bands, bootstrap.count_states(takes)
@@ -56,29 +68,51 @@ class Material:
         paths = bootstrap.align(takes, self.n_states, n_jobs)
         for index, (word, span) in enumerate(zip(self.words, spans, strict=True)):
             labels[index][span] = self.first_classes[word] + paths[index] if word > UNKNOWN else OTHER_SPEECH
-        self.labels = np.concatenate(labels)
+        self._labels = np.concatenate([*labels, [BACKGROUND]], dtype=np.int32)  # the last is for frames of no take
         self.weights = self._weights()
         self.priors = self._priors(labels)
         bounds = np.array([(span.start, span.stop) for span in spans if span])
-        self.variation = Variation(bands, powers, bounds, NoiseBank(bands, speech, noise, rng))
+        self._variation = Variation(bands, powers, bounds, NoiseBank(bands, speech, noise, rng))
 
     def _weights(self) -> Floats:
         """How often each take is drawn: all words alike, however many takes each has."""
         counts = np.maximum(np.bincount(self.words - MADE_UP), 1)
-        other = max(T.other, T.ov / (len(self.n_states) + 1))
-        shares = np.array([other, 0.2 * (self.words == UNKNOWN).any(), *np.full(len(self.n_states), (1 - other) / len(self.n_states))])
+        other = max(MADE_UP_SHARE, 0.6 / (len(self.n_states) + 1))
+        shares = np.array(
+            [
+                other,
+                UNKNOWN_SHARE * (self.words == UNKNOWN).any(),
+                *np.full(len(self.n_states), (1 - other) / len(self.n_states)),
+            ]
+        )
         weights: Floats = (shares / counts)[self.words - MADE_UP]
         return weights
 
     def _priors(self, labels: list[Ints]) -> Floats:
         each_frame = np.repeat(self.weights, [len(take) for take in labels])
-        frames = np.bincount(self.labels, each_frame, FIRST_STATE + self.n_states.sum())
+        frames = np.bincount(self._labels[:-1], each_frame, FIRST_STATE + self.n_states.sum())
         frames[BACKGROUND] = frames[1:].sum()
         frames = np.maximum(frames, 0.1 * np.median(frames))
         priors: Floats = frames / frames.sum()
         return priors
 
     def clips(self, takes: Ints, snrs: Floats, rng: np.random.Generator) -> list[Floats]:
-        return self.variation.draw(takes, snrs, rng, CLIP_MARGINS).clips()
+        """Band powers of a fresh version of each take."""
+        return self._variation.draw(takes, snrs, rng, CLIP_MARGINS, TRIMMED_SHARE).clips()
 
-
+    def lesson(self, takes: Ints, rng: np.random.Generator) -> tuple[Floats, Ints]:
+        """The network's inputs and classes for fresh versions of the takes, end to end."""
+        n = len(takes)
+        snrs = np.where(rng.random(n) < QUIET_SHARE, rng.uniform(25, 60, n), LOWEST_SNR + 30 * rng.random(n) ** 1.3)
+        snrs[rng.random(n) < NOISE_ONLY_SHARE] = -np.inf
+        versions = self._variation.draw(takes, snrs, rng, LESSON_MARGINS, TRIMMED_SHARE)
+        inputs = kernel.contrast_many(versions.powers, versions.starts, versions.lengths)
+        starts, lengths = versions.starts // FRAMES_A_STEP, versions.lengths // FRAMES_A_STEP
+        inputs *= np.repeat(np.exp(0.08 * rng.standard_normal(n, np.float32)), np.diff(starts, append=inputs.shape[1]))
+        # Hide a few bands or steps of some clips, so that no decision rests on them alone.
+        by_band, blank = inputs.reshape(3, self.bands.count, -1), np.array([0, 0, 0.5])[:, None, None]
+        for clip, along_time in np.argwhere(rng.random((n, 2)) < MASKED_SHARE).tolist():
+            part = by_band[:, :, starts[clip] : starts[clip] + lengths[clip]].swapaxes(1, 1 + along_time)
+            first = int(rng.random() * part.shape[1])
+            part[:, first : first + 1 + int(4 * rng.random())] = blank
+        return inputs, self._labels[versions.sources[::FRAMES_A_STEP]]

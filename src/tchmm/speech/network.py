@@ -18,6 +18,7 @@ class Analysis(NamedTuple):
     features: Floats  # (steps, width)
     speech: Floats  # (steps,) log odds
     loudness: Floats  # (steps,) above the noise floor; at most about 1
+    rise: Floats  # (steps,) of the waveform over the noise: (power ratio)^0.15 - 1, so 0.41 is 10 dB
     starts: Ints  # (clips + 1,)
 
 
@@ -41,6 +42,6 @@ class Network:
         if not (self.detector.dtype == np.float32 and np.abs(np.append(self.parameters, self.detector)).max() < 1e3):
             raise ValueError("the network holds values out of range")
 
-    def analyse(self, clips: list[Floats]) -> Analysis:
-        """`clips`: (bands, frames) powers."""
-        return Analysis(*self.compiled.analyse(clips, np.ascontiguousarray(self.detector)))
+    def analyse(self, clips: list[Floats], to_power: Floats) -> Analysis:
+        """`clips`: (bands, frames) powers. `to_power`: as `Bands` has it."""
+        return Analysis(*self.compiled.analyse(clips, self.detector, to_power))

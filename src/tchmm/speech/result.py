@@ -44,16 +44,26 @@ def decide(
     engine: Engine, words: tuple[str, ...], clips: Sequence[Floats], alpha: float | None, threshold: float
 ) -> list[Result]:
     """Recognise mono samples at the engine's rate."""
-    return results_of(engine.judge(engine.prepare(clips), alpha), words, [len(clip) / engine.sample_rate for clip in clips], threshold)
+    return results_of(
+        engine.judge(engine.prepare(clips), alpha), words, [len(clip) / engine.sample_rate for clip in clips], threshold
+    )
 
 
 def results_of(evidence: Evidence, words: tuple[str, ...], seconds: Sequence[float], threshold: float) -> list[Result]:
-    columns = (evidence.probabilities.argmax(axis=1), evidence.confidence, evidence.start, evidence.end, evidence.log_additions)
+    columns = (
+        evidence.probabilities.argmax(axis=1),
+        evidence.confidence,
+        evidence.start,
+        evidence.end,
+        evidence.log_additions,
+    )
     results = []
     for best, confidence, start, end, additions, fault, probabilities, length in zip(
         *(column.tolist() for column in columns), evidence.faults, evidence.probabilities, seconds, strict=True
     ):
         reason = TOO_SHORT if length < SHORTEST_SECONDS else fault or (UNSURE if confidence < threshold else None)
         times = min(round(start, 3), length), min(round(end, 3), length)
-        results.append(Result(None if reason else words[best], reason, confidence, *times, additions, words, probabilities))
+        results.append(
+            Result(None if reason else words[best], reason, confidence, *times, additions, words, probabilities)
+        )
     return results

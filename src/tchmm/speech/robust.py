@@ -8,20 +8,22 @@ from typing import NamedTuple
 import numpy as np
 
 from tchmm.arrays import Bools, Floats, Ints
+from tchmm.audio.bands import Bands
 from tchmm.audio.endpoints import runs
-from tchmm.audio.spectra import HOP_SECONDS, mel_analyser
+from tchmm.audio.spectra import HOP_SECONDS
 from tchmm.hmm.words import Traces, WordModels, softmax
 from tchmm.speech.engine import Evidence
-from tchmm.speech.first_pass import Windows, find_windows, loudest_voices, voice_of
+from tchmm.speech.first_pass import Windows, find_windows, strongest_syllables, voice_of
 from tchmm.speech.network import FRAMES_A_STEP, Network
 from tchmm.speech.result import NO_SPEECH, SEVERAL
-from tchmm.tune import T
 
 STEP_SECONDS = FRAMES_A_STEP * HOP_SECONDS
 DURATION_WEIGHT = 0.6
-CLEAN_VOICE = 0.45  # a word in a quiet room
-CLEAR_VOICE = 0.3  # a word about 15 dB above the noise
-FAINTEST_VOICE = 0.1  # about -3 dB; steady noise alone stays below it
+CLEAN_LOUDNESS = 0.45  # of a word in a quiet room
+FAINTEST_LOUDNESS = 0.12  # of a word near 0 dB; steady noise stays below it
+LEAST_RISE = 0.35  # 9 dB: below it, a stream does not look closer
+CLEAR_LOUDNESS = 0.35  # which no noise reaches by itself
+LEAST_PRESENCE = -7.1
 LENIENCE = 0.25  # nats below the least fit that a clean word may fall
 FIT_SCALE = 0.35  # nats of fit for each unit of log odds that the word was said
 
@@ -33,15 +35,17 @@ class Match(NamedTuple):
     fit: Floats  # the mean log posterior along the best word's path: low for other words and for noise
     first: Ints  # the best word's steps, within the clip
     stop: Ints
-    voice: Floats  # how far speech stands out in those steps, and in the others
-    other_voice: Floats
+    loudness: Floats  # of the strongest syllable in those steps; see `Analysis`
+    rise: Floats
+    other_loudness: Floats  # of the strongest apart from them
     traces: Traces
 
-    @property
-    def faintness(self) -> Floats:
-        """0 for a clear voice, and about 1 at 0 dB."""
-        faintness: Floats = -np.log(np.clip(self.voice / CLEAR_VOICE, 1e-3, 1))
-        return faintness
+
+def is_present(fit: Floats, loudness: Floats, rise: Floats) -> Bools:
+    """Whether a voice stands out. Babble and clatter can fit a word too, so the fainter it is the better it must fit."""
+    # Deep rumble hides a word in the waveform but not in the spectrum.
+    present: Bools = (fit + 4 * np.log(rise + 1e-3) > LEAST_PRESENCE) | (loudness > CLEAR_LOUDNESS)
+    return present
 
 
 def log_shares(durations: Ints, n_steps: Ints) -> Floats:
@@ -84,14 +88,15 @@ class RobustEngine:
         inside[self.models.offsets[:-1]] = inside[self.models.offsets[1:] - 1] = False
         return inside
 
-    def powers(self, samples: Floats) -> Floats:
-        return mel_analyser(self.sample_rate, self.network.n_bands).powers(samples)
+    @cached_property
+    def bands(self) -> Bands:
+        return Bands(self.sample_rate, self.network.n_bands)
 
     def windows(self, powers: list[Floats]) -> Windows:
-        return find_windows(self.network.analyse(powers), self.models.most_states)
+        return find_windows(self.network.analyse(powers, self.bands.to_power), self.models.most_states)
 
     def prepare(self, clips: Sequence[Floats]) -> Windows:
-        return self.windows([self.powers(clip) for clip in clips])
+        return self.windows([self.bands.powers(clip) for clip in clips])
 
     def match(self, windows: Windows, alpha: float | None) -> Match:
         models, rows = self.models, np.arange(len(windows.sequences))
@@ -111,20 +116,24 @@ class RobustEngine:
         first = windows.first + spent[rows, firsts[best]]
         stop = np.clip(first + n_steps[rows, best], 1, windows.lengths)
         first = np.clip(first, 0, stop - 1)
-        return Match(scores, (by_state + by_step) / 2, first, stop, *loudest_voices(windows, first, stop), traces)
+        return Match(scores, (by_state + by_step) / 2, first, stop, *strongest_syllables(windows, first, stop), traces)
 
     def judge(self, prepared: Windows, alpha: float | None) -> Evidence:
         match = self.match(prepared, alpha)
-        probabilities, faintness = softmax(self.sharpness * match.scores), match.faintness
-        # Noise lowers the fit of a true word, so confidence allows for it. Noise alone can fit as well as that,
-        # so a faint voice has to fit better than a clear one to count as speech at all.
-        spare = match.fit - self.least_fit
-        allowance = 2.5 * np.clip(-np.log(match.voice / CLEAN_VOICE + 1e-3), 0, 1)
-        said = 0.5 + 0.5 * np.tanh((spare + LENIENCE + allowance) / (2 * FIT_SCALE))
-        silent = (match.voice < FAINTEST_VOICE) | ((faintness > 0) & (spare < faintness))
-        several = match.other_voice > np.maximum(0.4 * match.voice, 1.2 * FAINTEST_VOICE)
-        faults = [SEVERAL if many else NO_SPEECH if none else None for none, many in zip(silent.tolist(), several.tolist(), strict=True)]
-        confidence = probabilities.max(axis=1) * said * np.minimum(match.voice / (0.7 * FAINTEST_VOICE), 1)
+        probabilities = softmax(self.sharpness * match.scores)
+        allowance = 2.5 * np.clip(
+            -np.log(match.loudness / CLEAN_LOUDNESS + 1e-3), 0, 1
+        )  # noise lowers a true word's fit
+        said = 0.5 + 0.5 * np.tanh((match.fit - self.least_fit + LENIENCE + allowance) / (2 * FIT_SCALE))
+        confidence = probabilities.max(axis=1) * said * np.minimum(match.loudness / (0.6 * FAINTEST_LOUDNESS), 1)
+        present = is_present(match.fit, match.loudness, match.rise)
+        several = match.other_loudness > np.maximum(
+            0.4 * match.loudness, np.where(present, FAINTEST_LOUDNESS, CLEAR_LOUDNESS)
+        )
+        faults = [
+            SEVERAL if many else None if one else NO_SPEECH
+            for one, many in zip(present.tolist(), several.tolist(), strict=True)
+        ]
         start, end = (np.maximum(steps - 1, 0) * STEP_SECONDS + HOP_SECONDS for steps in (match.first, match.stop))
         additions = match.traces.log_additions.sum(axis=1) + prepared.first_pass_additions
         return Evidence(probabilities, confidence, faults, start, end, additions, match.traces.gaussians)
@@ -133,10 +142,10 @@ class RobustEngine:
         return (int(prepared.first[0]) - 1) * STEP_SECONDS + HOP_SECONDS, STEP_SECONDS
 
     def speech_spans(self, samples: Floats) -> Floats:
-        voice = voice_of(self.network.analyse([self.powers(samples)]))
-        peak = voice.max()
-        if peak < FAINTEST_VOICE:
+        loudness, rise = voice_of(self.network.analyse([self.bands.powers(samples)], self.bands.to_power))
+        peak = loudness.max()
+        if rise.max() < LEAST_RISE and peak < CLEAR_LOUDNESS:
             return np.zeros((0, 2))
-        spans = runs(voice > max(T.sv * peak, T.sa))
+        spans = runs(loudness > max(0.23 * peak, 0.05))
         seconds: Floats = (spans[spans[:, 1] - spans[:, 0] > 1] - 1) * STEP_SECONDS + HOP_SECONDS
         return seconds

@@ -18,7 +18,6 @@ from tchmm.speech.material import BACKGROUND, Material
 from tchmm.speech.network_training import NetworkTrainer, Snapshot
 from tchmm.speech.robust import RobustEngine, log_shares
 from tchmm.speech.takes import Take
-from tchmm.tune import T
 
 N_BANDS = 24
 N_FOLDS = 5  # one is held out
@@ -26,12 +25,14 @@ HELD_OUT_UNTIL = 0.65  # of the updates; the rest learn from every take
 PRIOR_WEIGHT = 0.3  # how far posteriors are turned into likelihoods
 SLOT_EXAMPLES = 60  # versions of each word
 TUNING_CLIPS = 800  # in each condition
+MOST_PINCHED = 0.02  # the share of clips whose fit the slots may cut by half a nat
 SHORTEST_PAUSE = 0.24
-FIT_RANGE = (-3.6, -2.4)
+FIT_RANGE = (-3.45, -2.4)  # of the least fit: few or odd held-out takes cannot move it further
 
 
 def count_updates(n_takes: int) -> int:
-    return int(np.clip(T.up * n_takes**0.5, 200, 12_000))
+    """More takes repay more training, but not in proportion."""
+    return int(np.clip(100 * n_takes**0.5, 200, 12_000))
 
 
 def _timing(takes: Sequence[Take]) -> tuple[float, float]:
@@ -67,7 +68,14 @@ class _Builder:
             snapshot.head[classes, :-1], snapshot.head[classes, -1] + offsets,
         )  # fmt: skip
         engine = RobustEngine(
-            material.bands.rate, snapshot.network, models, offsets, np.zeros(0), self.pause, self.longest, UNTESTED_ALPHA
+            material.bands.rate,
+            snapshot.network,
+            models,
+            offsets,
+            np.zeros(0),
+            self.pause,
+            self.longest,
+            UNTESTED_ALPHA,
         )
 
         def timing_of(word: int) -> tuple[Floats, Floats]:
@@ -79,14 +87,16 @@ class _Builder:
             durations = np.stack([shares.mean(axis=0), 1 / (shares.var(axis=0) + 0.04)], axis=1)
             return learn_slots(spent, "robust"), np.pad(durations, ((1, 1), (0, 0)))
 
-        slots, durations = map(np.concatenate, zip(*map_threads(timing_of, range(len(sizes)), self.n_jobs), strict=True))
+        slots, durations = map(
+            np.concatenate, zip(*map_threads(timing_of, range(len(sizes)), self.n_jobs), strict=True)
+        )
         return replace(engine, models=replace(models, slots=slots), durations=durations)
 
     def tune(self, engine: RobustEngine, held: Ints, by_group: bool) -> tuple[Tuning, float]:
         """α, sharpness and least fit, from the held-out takes as they are and in noise."""
         rng = np.random.default_rng(self.seed)
         held = rng.permutation(held)[: 2 * TUNING_CLIPS]
-        varied = np.resize(held, min(max(len(held), 20 * len(self.material.n_states)), TUNING_CLIPS))
+        varied = np.resize(held, min(max(len(held), 36 * len(self.material.n_states)), TUNING_CLIPS))
         clips = [self.takes[i].features for i in held]
         for snr in (10.0, 5.0, 0.0):
             clips += self.material.clips(varied, np.full(len(varied), snr), rng)
@@ -97,15 +107,22 @@ class _Builder:
         def matches(alpha: float | None) -> list[Floats]:
             def match(piece: int) -> tuple[Floats, ...]:
                 found = engine.match(windows[piece], alpha)
-                return found.scores, found.fit, found.faintness
+                return found.scores, found.fit
 
-            return [np.concatenate(part) for part in zip(*map_threads(match, range(len(windows)), self.n_jobs), strict=True)]
+            return [
+                np.concatenate(part) for part in zip(*map_threads(match, range(len(windows)), self.n_jobs), strict=True)
+            ]
 
         # With one word, or no errors to lose, every α looks alike; the fit still shows when slots pinch.
-        alpha = choose_alpha(lambda a: matches(a)[0], truth, 1.0, lambda a: (matches(None)[1] - matches(a)[1] > 0.5).mean() < T.pinch)
-        scores, fit, faintness = matches(alpha)
-        clean, at_10_db = slice(len(held)), slice(len(held), len(held) + len(varied))
-        least_fit = min(np.quantile(fit[clean], 0.04), np.quantile((fit - faintness)[at_10_db], 0.08))
+        alpha = choose_alpha(
+            lambda a: matches(a)[0],
+            truth,
+            1.0,
+            lambda a: (matches(None)[1] - matches(a)[1] > 0.5).mean() < MOST_PINCHED,
+        )
+        scores, fit = matches(alpha)
+        clean = slice(len(held))
+        least_fit = min(np.quantile(fit[clean], 0.03), np.quantile(fit[len(held) : len(held) + len(varied)], 0.05))
         sharpness = fit_sharpness(scores, truth, 1.0)[0]
         tuning = Tuning(alpha, sharpness, truth[clean], scores[clean].argmax(axis=1), by_group)
         return tuning, float(np.clip(least_fit, *FIT_RANGE))
@@ -126,7 +143,7 @@ def train_robust(
         material = Material(bands, takes, unknown, noise, seed, n_jobs)
         builder, everything = _Builder(material, takes, seed, n_jobs), np.arange(len(material.words))
         n_updates, weights = count_updates(len(takes) + len(unknown)), material.weights.copy()
-        trainer = NetworkTrainer(material.variation, material.labels, material.priors, bands.count, n_updates, seed)
+        trainer = NetworkTrainer(material, n_updates, seed)
 
         def train(until: int, used: Ints) -> RobustEngine:
             trainer.run(until, used, weights[used], n_jobs, lambda: progress("training", trainer.n_done, n_updates))
@@ -136,7 +153,9 @@ def train_robust(
         if not folds:
             return train(n_updates, everything), None
         held = np.flatnonzero(min(folds, key=lambda fold: abs(fold.mean() - 1 / N_FOLDS)))
-        tuning, least_fit = builder.tune(train(int(HELD_OUT_UNTIL * n_updates), np.setdiff1d(everything, held)), held, by_group)
+        tuning, least_fit = builder.tune(
+            train(int(HELD_OUT_UNTIL * n_updates), np.setdiff1d(everything, held)), held, by_group
+        )
         weights[held] *= 2  # to catch up
         engine = train(n_updates, everything)
     return replace(engine, alpha=tuning.alpha, sharpness=tuning.sharpness, least_fit=least_fit), tuning

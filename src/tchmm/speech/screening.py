@@ -48,7 +48,9 @@ def screen(takes: Sequence[Take], vocabulary: Sequence[str], n_jobs: int | None)
     usual = median_frames([takes[i] for i in kept])
     for index in kept:
         if _looks_repeated(takes[index], usual[takes[index].word]):
-            problems[index] = f"is much longer than the other takes of {vocabulary[takes[index].word]!r}; is it repeated?"
+            problems[index] = (
+                f"is much longer than the other takes of {vocabulary[takes[index].word]!r}; is it repeated?"
+            )
     kept = sound()
     mislabelled = find_mislabelled([takes[i] for i in kept], n_jobs)
     counts = np.bincount([takes[i].word for i in kept])

@@ -100,7 +100,9 @@ class Stream:
         stop = self._samples((end + spans[0][0]) / 2) if spans else len(audio)
         (result,) = decide(self._engine, self._words, [audio[first:stop]], *self._settings)
         offset = (origin + first) / self._rate
-        self._origin += min(self._samples(max(end, first / self._rate + result.end * bool(result.word)) + TAIL), len(audio))
+        self._origin += min(
+            self._samples(max(end, first / self._rate + result.end * bool(result.word)) + TAIL), len(audio)
+        )
         self._due = origin + len(audio) + self._samples(SLACK if spans else SHORTEST_WORD + pause)
         if result.word is None:
             return []

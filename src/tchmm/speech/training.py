@@ -69,7 +69,9 @@ class _Recordings:
         summary = Summary(len(kept), None if speakers is None else len(set(speakers.tolist())))
         if tuning is None or not len(tuning.truth):
             return summary
-        errors = Counter((self.vocabulary[a], self.vocabulary[b]) for a, b in zip(tuning.truth, tuning.heard, strict=True) if a != b)
+        errors = Counter(
+            (self.vocabulary[a], self.vocabulary[b]) for a, b in zip(tuning.truth, tuning.heard, strict=True) if a != b
+        )
         return replace(
             summary,
             held_out="speakers" if tuning.by_group else "clips",
@@ -103,7 +105,14 @@ def _train_robust(recordings: _Recordings, noise: list[Clip], unknown: list[Clip
     _warn(problems + [f"{take.name} holds no speech" for take in takes[n_clips:] if take.span is None])
     ignored = [part for take in takes[n_clips:] for part in take.parts(UNKNOWN_FRAMES)]
     engine, tuning = train_robust(
-        bands, [takes[i] for i in kept], recordings.speakers_of(kept), ignored, noises, seed, n_jobs, recordings.progress
+        bands,
+        [takes[i] for i in kept],
+        recordings.speakers_of(kept),
+        ignored,
+        noises,
+        seed,
+        n_jobs,
+        recordings.progress,
     )
     return Recognizer(recordings.vocabulary, engine, recordings.summary(kept, tuning))
 
