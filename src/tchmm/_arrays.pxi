@@ -6,7 +6,6 @@ from tchmm.errors import InputError, LimitError, NoPathError
 cdef double LARGEST_SCORE = 1e100  # no sum of such scores overflows
 cdef Py_ssize_t MOST_CELLS = limits.TRELLIS_CELLS
 cdef Py_ssize_t MOST_STATES = limits.TRELLIS_STATES
-cdef Py_ssize_t SHORTEST_RUN = 16
 
 cdef enum Fault:
     SOUND
@@ -71,12 +70,13 @@ cdef Py_ssize_t item_step(cnp.ndarray array, str name, const Problem* problem, P
 cdef Fault check_scores(const floating* values, Py_ssize_t n_rows, Py_ssize_t n_columns) noexcept nogil:
     """Find NaN and +inf, and rows that all look like a softmax's output."""
     cdef Py_ssize_t i = 0, row, n = n_rows * n_columns
-    cdef dvec limit = dvec_splat(LARGEST_SCORE), zero = dvec_splat(0.0), n_sound = zero
+    cdef dvec limit = dvec_splat(LARGEST_SCORE), zero = dvec_splat(0.0), one = dvec_splat(1.0), n_sound = zero
     cdef double total = 0.0
     cdef bint fractional = False
-    while i + DLANES <= n:
-        n_sound += dvec_if_greater(limit, load_scores(values + i, 1), dvec_splat(1.0), zero)
-        i += DLANES
+    while i + 2 * DLANES <= n:
+        n_sound += (dvec_if_greater(limit, load_scores(values + i, 1), one, zero)
+                    + dvec_if_greater(limit, load_scores(values + i + DLANES, 1), one, zero))
+        i += 2 * DLANES
     for row in range(DLANES):
         total += (<double*>&n_sound)[row]
     for i in range(i, n):
@@ -120,14 +120,13 @@ cdef int check_log_weights(cnp.ndarray array, str name) except -1:
 cdef struct Graph:
     State* states
     Arc* arcs
-    double* runs
     Py_ssize_t capacity
-    bint has_runs
+    const double* dense  # the matrix, if its states have many sources that lie close together; else NULL
 
 
 cdef int build_graph(Graph* graph, const Problem* problem, Py_ssize_t item, Scratch* scratch) except -1 nogil:
     """List the transitions that exist in an item's matrix."""
-    cdef Py_ssize_t n = problem.n_states, i, j, k, n_arcs = n, span
+    cdef Py_ssize_t n = problem.n_states, i, j, k, n_arcs = n, spans = 0
     cdef const double* matrix = problem.transitions + item * problem.transitions_step
     cdef bint backward = False
     cdef State* state
@@ -136,27 +135,21 @@ cdef int build_graph(Graph* graph, const Problem* problem, Py_ssize_t item, Scra
     if n_arcs > graph.capacity:
         graph.capacity = max(n_arcs, 2 * graph.capacity)
         graph.arcs = <Arc*>take(scratch, graph.capacity * sizeof(Arc))
-        graph.runs = <double*>take(scratch, graph.capacity * sizeof(double))
-    n_arcs, graph.has_runs = 0, False
+    n_arcs = 0
     for j in range(n):
         state = graph.states + j
-        state.stay, state.arcs, state.run, k = matrix[j * n + j], graph.arcs + n_arcs, NULL, 0
+        state.stay, state.arcs, k = matrix[j * n + j], graph.arcs + n_arcs, 0
         for i in range(n):
             if matrix[i * n + j] != -INFINITY and i != j:
-                state.arcs[k] = Arc(matrix[i * n + j], i)
+                state.arcs[k] = Arc(matrix[i * n + j], i, i)
                 k += 1
         if k == 0:
-            state.arcs[0], k = Arc(-INFINITY, j), 1
+            state.arcs[0], k = Arc(-INFINITY, j, j), 1
         backward |= state.arcs[k - 1].source > j
-        i = state.arcs[0].source
-        span = state.arcs[k - 1].source - i + 1
-        if k >= SHORTEST_RUN and span == k + (i < j < i + span):
-            for k in range(span):
-                state.arcs[k] = Arc(matrix[(i + k) * n + j] if i + k != j else -INFINITY, i + k)
-                graph.runs[n_arcs + k] = state.arcs[k].weight
-            state.run, graph.has_runs, k = graph.runs + n_arcs, True, span
+        spans += state.arcs[k - 1].source - state.arcs[0].source + 1
         state.n_arcs = k
         n_arcs += k
+    graph.dense = matrix if n >= DENSE_TILE and n_arcs >= 8 * n and 2 * spans <= 3 * n_arcs else NULL
     if backward and problem.start == NULL:
         with gil:
             refuse(NEEDS_START, "log_transitions")
@@ -171,28 +164,29 @@ cdef int build_graph(Graph* graph, const Problem* problem, Py_ssize_t item, Scra
     return note_work(scratch, n * n)
 
 
-cdef void write_path(const Trellis* trellis, const Band* band, Py_ssize_t lane, int64_t* path,
-                     Py_ssize_t n_frames) noexcept nogil:
-    cdef Py_ssize_t t = -1, j = 0, i
-    if trellis.best_scores[lane] != -INFINITY:
-        t, j = band.lengths[lane] - 1, trellis.best_ends[lane]
-    for i in range(t + 1, n_frames):
-        path[i] = -1
-    while t > 0:
-        path[t] = j
-        j = trellis.pointers[band.rows[j].trace + t * band.n_lanes + lane]
-        t -= 1
-    if t == 0:
-        path[0] = j
+cdef inline void write_paths(const Trellis* trellis, const Band* band, Py_ssize_t n_lanes, int64_t* paths,
+                             Py_ssize_t n_frames) noexcept nogil:
+    """Each step back waits for the one before, so the lanes take turns."""
+    cdef Py_ssize_t[DLANES] states, lengths
+    cdef Py_ssize_t t, lane
+    cdef const int32_t* pointers = trellis.pointers
+    cdef const BandRow* rows = band.rows
+    for lane in range(n_lanes):
+        states[lane] = trellis.best_ends[lane]
+        lengths[lane] = band.lengths[lane] if trellis.best_scores[lane] != -INFINITY else 0
+    for t in range(n_frames - 1, -1, -1):
+        for lane in range(n_lanes):
+            paths[lane * n_frames + t] = states[lane] if t < lengths[lane] else -1
+            if 0 < t < lengths[lane]:
+                states[lane] = pointers[rows[states[lane]].trace + t * n_lanes + lane]
 
 
 cdef int solve(const Problem* problem, bint batched, Scratch* scratch) except -1 nogil:
     cdef Py_ssize_t n = problem.n_states, item = 0, lane, n_lanes, j, length
     cdef Py_ssize_t item_bytes = problem.n_frames * n * (8 if problem.is_double else 4)
     cdef bint shared = not (problem.transitions_step or problem.start_step or problem.end_step)
-    cdef Graph graph = Graph(<State*>take(scratch, n * sizeof(State)), NULL, NULL, 0, False)
+    cdef Graph graph = Graph(<State*>take(scratch, n * sizeof(State)), NULL, 0, NULL)
     cdef Slot* slots = <Slot*>take(scratch, n * sizeof(Slot))
-    cdef double* lane_zero = <double*>take(scratch, n * sizeof(double))
     cdef const int64_t* given
     cdef const char* values
     cdef Scores scores = Scores(NULL, problem.is_double, 0, n, 1)
@@ -204,8 +198,8 @@ cdef int solve(const Problem* problem, bint batched, Scratch* scratch) except -1
     while item < problem.n_items:
         if item == 0 or not shared:
             build_graph(&graph, problem, item, scratch)
-            trellis.lane_zero = lane_zero if graph.has_runs else NULL
-        n_lanes = DLANES if shared and not graph.has_runs and item + DLANES <= problem.n_items else 1
+            trellis.matrix = graph.dense
+        n_lanes = DLANES if shared and graph.dense == NULL and item + DLANES <= problem.n_items else 1
         clear_band(&band, n, problem.slots != NULL)
         for lane in range(item, item + n_lanes):
             length = problem.n_frames if problem.lengths == NULL else problem.lengths[lane]
@@ -217,6 +211,9 @@ cdef int solve(const Problem* problem, bint batched, Scratch* scratch) except -1
             if fault != SOUND:
                 with gil:
                     refuse(fault, f"log_emissions[{lane}]" if batched else "log_emissions")
+            if lane > item and length == band.lengths[band.n_lanes - 1] and not problem.slots_step:
+                problem.log_additions[lane] = repeat_lane(&band).log_additions
+                continue
             if band.constrained:
                 given = problem.slots + lane * problem.slots_step
                 for j in range(n):
@@ -228,8 +225,10 @@ cdef int solve(const Problem* problem, bint batched, Scratch* scratch) except -1
         sweep(&trellis, graph.states, &band, &scores, problem.paths != NULL, scratch)
         for lane in range(n_lanes):
             problem.best_scores[item + lane] = trellis.best_scores[lane]
-            if problem.paths != NULL:
-                write_path(&trellis, &band, lane, problem.paths + (item + lane) * problem.n_frames, problem.n_frames)
+        if problem.paths != NULL and n_lanes == 1:
+            write_paths(&trellis, &band, 1, problem.paths + item * problem.n_frames, problem.n_frames)
+        elif problem.paths != NULL:
+            write_paths(&trellis, &band, DLANES, problem.paths + item * problem.n_frames, problem.n_frames)
         item += n_lanes
     return 0
 
@@ -246,7 +245,7 @@ cdef cnp.ndarray describe_scores(Problem* problem, log_emissions, bint batched):
         raise LimitError(f"log_emissions has {problem.n_states:,} states; the limit is {MOST_STATES:,}")
     problem.scores, problem.is_double = scores.data, cnp.PyArray_TYPE(scores) == cnp.NPY_FLOAT64
     problem.lengths, problem.slots, problem.start, problem.end, problem.paths = NULL, NULL, NULL, NULL, NULL
-    problem.start_step = problem.end_step = 0
+    problem.slots_step = problem.start_step = problem.end_step = 0
     return scores
 
 

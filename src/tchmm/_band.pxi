@@ -3,6 +3,7 @@
 cdef struct Arc:  # a transition into a state from another
     double weight
     Py_ssize_t source
+    double source_number  # the same, ready for a lane
 
 
 cdef struct State:
@@ -11,7 +12,6 @@ cdef struct State:
     double end
     Arc* arcs  # by ascending source; never empty: a state that nothing enters has one arc of -inf from itself
     Py_ssize_t n_arcs
-    const double* run  # the arcs' weights side by side if there are many and their sources are consecutive
 
 
 cdef struct Slot:  # frames, both inclusive
@@ -27,6 +27,11 @@ cdef struct BandRow:  # one state's part of the band of up to DLANES sequences
     Py_ssize_t trace  # frame t's back-pointers are at trace + t * n_lanes
 
 
+cdef struct Load:
+    int64_t log_additions
+    int64_t cells
+
+
 cdef struct Band:
     BandRow* rows
     Slot* live  # of the sequence added last
@@ -34,13 +39,9 @@ cdef struct Band:
     Py_ssize_t n_lanes
     Py_ssize_t[DLANES] lengths
     Py_ssize_t n_frames
+    Load load  # of the sequence added last
     Py_ssize_t n_pointers  # that a traced sweep stores
     bint constrained
-
-
-cdef struct Load:
-    int64_t log_additions
-    int64_t cells
 
 
 cdef inline Py_ssize_t overlap(Py_ssize_t first, Py_ssize_t last, Slot slot) noexcept nogil:
@@ -103,7 +104,21 @@ cdef Load add_lane(Band* band, const State* states, const Slot* slots, Py_ssize_
     band.lengths[lane] = n_frames
     band.n_frames = max(band.n_frames, n_frames)
     band.n_lanes += 1
+    band.load = load
     return load
+
+
+cdef Load repeat_lane(Band* band) noexcept nogil:
+    """`add_lane` for a sequence with the length and slots of the one before."""
+    cdef Py_ssize_t j, lane = band.n_lanes
+    cdef double* first
+    cdef double* last
+    for j in range(band.n_states if band.constrained else 0):
+        first, last = <double*>&band.rows[j].first_entry, <double*>&band.rows[j].last_entry
+        first[lane], last[lane] = first[lane - 1], last[lane - 1]
+    band.lengths[lane] = band.lengths[lane - 1]
+    band.n_lanes += 1
+    return band.load
 
 
 cdef void close_band(Band* band) noexcept nogil:

@@ -20,6 +20,9 @@ cnp.import_array()
 
 include "_band.pxi"
 
+cdef enum:
+    DENSE_TILE = 4 * DLANES
+
 
 cdef struct Scores:
     # b(t, j) of a lane is values[lane * lane_step + t * frame_step + j * state_step], readable in all DLANES lanes.
@@ -33,7 +36,8 @@ cdef struct Scores:
 cdef struct Trellis:
     dvec* previous
     dvec* current
-    double* lane_zero  # previous[:][0] side by side; NULL unless some state has a `run`
+    const double* matrix  # NULL unless a lone sequence goes through it by `enter_densely`
+    double* entries  # from there: each state's best entry, and then each one's source
     int32_t* pointers  # NULL to score without a path
     Py_ssize_t n_pointers
     double[DLANES] best_scores
@@ -43,7 +47,8 @@ cdef struct Trellis:
 cdef int take_trellis(Trellis* trellis, Py_ssize_t n_states, Scratch* scratch) except -1 nogil:
     trellis.previous = <dvec*>take(scratch, 2 * n_states * sizeof(dvec))
     trellis.current = trellis.previous + n_states
-    trellis.lane_zero, trellis.pointers, trellis.n_pointers = NULL, NULL, 0
+    trellis.entries = <double*>take(scratch, 2 * n_states * sizeof(double))
+    trellis.matrix, trellis.pointers, trellis.n_pointers = NULL, NULL, 0
     return 0
 
 
@@ -61,30 +66,33 @@ cdef inline dvec load_scores(const floating* values, Py_ssize_t lane_step) noexc
         return dvec_gather_floats(values, lane_step)
 
 
-cdef double best_of_run(const double* deltas, const double* weights, Py_ssize_t n, Py_ssize_t* where) noexcept nogil:
-    """The largest deltas[k] + weights[k], with k in the lanes: a lone sequence's way through a dense matrix."""
-    cdef dvec[2] best, best_at
-    cdef dvec candidate
-    cdef double top = -INFINITY, value
-    cdef Py_ssize_t k = 0, at, half, lane
-    for half in range(2):  # two chains hide each other's latency
-        best[half], best_at[half] = dvec_splat(-INFINITY), dvec_splat(0.0)
-    while k < n:
-        for half in range(2):
-            at = min(k + half * DLANES, n - DLANES)
-            candidate = dvec_load(deltas + at) + dvec_load(weights + at)
-            best_at[half] = dvec_if_greater(candidate, best[half], dvec_splat(at), best_at[half])
-            best[half] = dvec_max(candidate, best[half])
-        k += 2 * DLANES
-    best_at[0] = dvec_if_greater(best[1], best[0], best_at[1], best_at[0])
-    best[0] = dvec_max(best[1], best[0])
-    at = 0
-    for lane in range(DLANES):
-        value = (<double*>best)[lane]
-        at = lane if value > top else at
-        top = max(top, value)
-    where[0] = at + <Py_ssize_t>(<double*>best_at)[at]
-    return top
+cdef void enter_densely(Trellis* trellis, const State* states, Py_ssize_t n_states, Py_ssize_t bottom,
+                        Py_ssize_t top) noexcept nogil:
+    """A lone sequence leaves the lanes free, so where transitions are many they hold DENSE_TILE destinations."""
+    cdef dvec[4] best, sources
+    cdef dvec delta, candidate, source
+    cdef Py_ssize_t i, j, lowest, highest
+    cdef int v
+    while bottom < top:
+        bottom = min(bottom, n_states - DENSE_TILE)
+        lowest, highest = n_states, 0
+        for j in range(bottom, bottom + DENSE_TILE):
+            lowest = min(lowest, states[j].arcs[0].source)
+            highest = max(highest, states[j].arcs[states[j].n_arcs - 1].source)
+        source = dvec_splat(lowest)
+        for v in range(4):
+            best[v], sources[v] = dvec_splat(-INFINITY), source
+        for i in range(lowest, highest + 1):
+            delta = dvec_splat((<double*>(trellis.previous + i))[0])
+            for v in range(4):
+                candidate = delta + dvec_load(trellis.matrix + i * n_states + bottom + v * DLANES)
+                sources[v] = dvec_if_greater(candidate, best[v], source, sources[v])
+                best[v] = dvec_max(candidate, best[v])
+            source += dvec_splat(1.0)
+        for v in range(4):
+            (<dvec*>(trellis.entries + bottom))[v] = best[v]
+            (<dvec*>(trellis.entries + n_states + bottom))[v] = sources[v]
+        bottom += DENSE_TILE
 
 
 cdef inline void step(Trellis* trellis, const State* states, const Band* band, const floating* scores,
@@ -108,15 +116,14 @@ cdef inline void step(Trellis* trellis, const State* states, const Band* band, c
         state = states + j
         arcs = state.arcs
         entered = previous[arcs[0].source] + dvec_splat(arcs[0].weight)
-        source = dvec_splat(arcs[0].source)
+        source = dvec_splat(arcs[0].source_number)
         if state.n_arcs > 1:
-            if state.run != NULL:
-                entered = dvec_splat(best_of_run(trellis.lane_zero + arcs[0].source, state.run, state.n_arcs, &k))
-                source += dvec_splat(k)
+            if trellis.matrix != NULL:
+                entered, source = dvec_splat(trellis.entries[j]), dvec_splat(trellis.entries[band.n_states + j])
             else:
                 for k in range(1, state.n_arcs):
                     candidate = previous[arcs[k].source] + dvec_splat(arcs[k].weight)
-                    source = dvec_if_greater(candidate, entered, dvec_splat(arcs[k].source), source)
+                    source = dvec_if_greater(candidate, entered, dvec_splat(arcs[k].source_number), source)
                     entered = dvec_max(candidate, entered)
         if constrained:
             entered = dvec_if_greater(
@@ -149,7 +156,7 @@ cdef Py_ssize_t finish_lanes(Trellis* trellis, const State* states, const Band* 
         if band.lengths[lane] - 1 > t:
             next_end = min(next_end, band.lengths[lane] - 1)
         elif band.lengths[lane] - 1 == t:
-            best = -INFINITY
+            best, trellis.best_ends[lane] = -INFINITY, 0
             for j in range(band.n_states):
                 if states[j].end != -INFINITY:
                     score = (<double*>(trellis.current + j))[lane] + states[j].end
@@ -172,10 +179,9 @@ cdef inline int sweep_frames(Trellis* trellis, const State* states, const Band* 
     next_end = finish_lanes(trellis, states, band, 0, &offset)
     for t in range(1, band.n_frames):
         trellis.previous, trellis.current = trellis.current, trellis.previous
-        if trellis.lane_zero != NULL:
-            for j in range(band.n_states):
-                trellis.lane_zero[j] = (<double*>(trellis.previous + j))[0]
         advance_states(band, t, &bottom, &top)
+        if trellis.matrix != NULL:
+            enter_densely(trellis, states, band.n_states, bottom, top)
         step(trellis, states, band, values + t * scores.frame_step, lane_step, scores.state_step, t, bottom, top,
              constrained, traced)
         if t & 15 == 0:

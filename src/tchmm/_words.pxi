@@ -99,11 +99,11 @@ cdef class Decoder:
             for j in range(n_states):
                 state = self.states + self.offsets[word] + j
                 state[0] = State(transitions[self.offsets[word] + j, 0], 0.0 if j == 0 else -INFINITY,
-                                 0.0 if j == n_states - 1 else -INFINITY, arcs, 0, NULL)
-                arcs[0] = Arc(-INFINITY, j)
+                                 0.0 if j == n_states - 1 else -INFINITY, arcs, 0)
+                arcs[0] = Arc(-INFINITY, j, j)
                 for back in range(min(j, 2), 0, -1):
                     if transitions[self.offsets[word] + j, back] != -INFINITY:
-                        arcs[state.n_arcs] = Arc(transitions[self.offsets[word] + j, back], j - back)
+                        arcs[state.n_arcs] = Arc(transitions[self.offsets[word] + j, back], j - back, j - back)
                         state.n_arcs += 1
                 state.n_arcs = max(state.n_arcs, 1)
                 arcs += 2
@@ -227,13 +227,16 @@ cdef class Decoder:
         cdef const State* states = self.states + first_state
         cdef Band* band
         cdef Load load
+        cdef bint repeated
         cdef Scores scores
         for part in range(n_bands):
             clear_band(job.bands + part, n_states, job.constrained)
         for lane in range(n_lanes):
-            if job.constrained and (lane == 0 or group[lane].n_frames != group[lane - 1].n_frames):
+            repeated = lane > 0 and group[lane].n_frames == group[lane - 1].n_frames
+            if job.constrained and not repeated:
                 slots_in_frames(&self.fractions[first_state, 0], n_states, group[lane].n_frames, job.alpha, job.slots)
-            load = add_lane(job.bands + lane // DLANES, states, job.slots, group[lane].n_frames)
+            band = job.bands + lane // DLANES
+            load = repeat_lane(band) if repeated and band.n_lanes else add_lane(band, states, job.slots, group[lane].n_frames)
             job.log_additions[group[lane].index * job.n_words + word] = load.log_additions
             if not self.n_best:
                 job.gaussians[group[lane].index] += load.cells * self.n_mixed

@@ -1,6 +1,7 @@
 """Every command's arguments and help."""
 
 from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+from collections.abc import Callable
 from typing import Any
 
 import tchmm
@@ -17,15 +18,17 @@ class _Version(Action):
         parser.exit()
 
 
-def _alpha(text: str) -> float | str | None:
-    try:
-        return (
-            {"auto": "auto", "none": None, "off": None}[text.lower()]
-            if text.isalpha()
-            else float(text.replace("−", "-"))
-        )
-    except (KeyError, ValueError):
-        raise ArgumentTypeError(f"{text!r} is not a number, 'auto' or 'none'") from None
+def _number_or(**words: str | None) -> Callable[[str], float | str | None]:
+    def parse(text: str) -> float | str | None:
+        try:
+            return words[text.lower()] if text.lower() in words else float(text.replace("−", "-"))
+        except ValueError:
+            raise ArgumentTypeError(f"{text!r} is not a number or {' or '.join(words)}") from None
+
+    return parse
+
+
+_alpha = _number_or(auto="auto", none=None)
 
 
 def _command(commands: Any, name: str, summary: str, example: str) -> ArgumentParser:
@@ -62,12 +65,11 @@ def _add_decoding(parser: ArgumentParser, several_alphas: bool = False) -> None:
     )
     parser.add_argument(
         "--threshold",
-        type=float,
-        default=SUPPRESS,
+        type=_number_or(auto="auto"),
+        default="auto",
         metavar="P",
         help="the least confidence to accept (default: the model's own)",
     )
-    parser.set_defaults(threshold="auto")
 
 
 def _add_work(parser: ArgumentParser, jobs: int, seeded: bool = True) -> None:

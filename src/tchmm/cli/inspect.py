@@ -59,7 +59,8 @@ def _show_clip(recognizer: Recognizer, arguments: Namespace) -> None:
         )
     )
     print(format_table(["word", "probability"], [[word, f"{p:.3f}"] for word, p in result.ranking[:SHOWN_RANKS]]))
-    print(printable(f"\nWhen each state of {found.word} may be entered, and is (seconds), at α = {found.alpha:g}"))
+    print()
+    print(printable(f"When each state of {found.word} may be entered, and is (seconds), at α = {found.alpha:g}"))
     rows = [[str(record["state"]), *(f"{value:.2f}" for value in list(record.values())[2:])] for record in records]
     print(format_table(["state", "earliest", "latest", "with slots", "conventional"], rows))
     for name, alignment in (("with slots", found.constrained), ("conventional", found.conventional)):

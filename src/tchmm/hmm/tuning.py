@@ -12,6 +12,7 @@ from tchmm.hmm.words import WordModels, softmax
 
 ALPHAS = (-0.25, -0.15, -0.05, 0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.75, 1.0, 1.5, 3.0)
 N_FOLDS = 4
+TOLERANCE = 0.0025  # of accuracy, that narrower slots may cost
 UNTESTED_ALPHA = 0.75  # where nothing could be held out
 ENOUGH_TO_NARROW = 100  # held-out examples; fewer cannot show that a negative α is safe
 
@@ -41,13 +42,13 @@ def log_loss(scores: Floats, labels: Ints) -> float:
     return float(-np.log(softmax(scores)[np.arange(len(labels)), labels] + 0.1 / (len(labels) + 10)).mean())
 
 
-def fit_sharpness(scores: Floats, labels: Ints, most: float, offsets: Floats | float = 0.0) -> tuple[float, float]:
-    """The factor, up to `most`, that makes softmax(factor x scores + offsets) predict best; and its loss."""
+def fit_sharpness(scores: Floats, labels: Ints, most: float, offsets: Floats | float = 0.0) -> float:
+    """The factor, up to `most`, that makes softmax(factor x scores + offsets) predict best."""
     factors = most * 0.8 ** np.arange(60.0)
     losses = np.array([log_loss(factor * scores + offsets, labels) for factor in factors])
     # Without errors the loss falls for ever. Stop where the gain is less than the examples can show.
     chosen = np.flatnonzero(losses <= losses.min() + 0.3 / len(labels))[-1]
-    return float(factors[chosen]), float(losses[chosen])
+    return float(factors[chosen])
 
 
 def choose_alpha(
@@ -56,20 +57,17 @@ def choose_alpha(
     most_sharpness: float,
     acceptable: Callable[[float], bool] = lambda alpha: True,
 ) -> float:
-    """The narrowest `acceptable` slots that do as well as none, in errors and in log loss; failing that, the best."""
+    """The narrowest `acceptable` slots that do as well as none."""
 
-    def quality(alpha: float | None) -> tuple[float, float]:
+    # The chance given to the right label varies less from sample to sample than a count of errors.
+    def expected_accuracy(alpha: float | None) -> float:
         scores = scores_at(alpha)
-        return float((scores.argmax(axis=1) != labels).mean()), fit_sharpness(scores, labels, most_sharpness)[1]
+        sharpness = min(2 * fit_sharpness(scores, labels, most_sharpness), most_sharpness)
+        return float(softmax(sharpness * scores)[np.arange(len(labels)), labels].mean())
 
-    errors, loss = quality(None)
-    tried = {}
-    for alpha in ALPHAS:
-        if alpha >= 0 or len(labels) >= ENOUGH_TO_NARROW:
-            tried[alpha] = quality(alpha)
-            if tried[alpha][0] <= errors + 0.0025 and tried[alpha][1] <= 1.03 * loss + 0.002 and acceptable(alpha):
-                return alpha
-    return min(tried, key=lambda alpha: (*tried[alpha], -alpha))
+    wanted = expected_accuracy(None) - TOLERANCE
+    candidates = (alpha for alpha in ALPHAS if alpha >= 0 or len(labels) >= ENOUGH_TO_NARROW)
+    return next((alpha for alpha in candidates if expected_accuracy(alpha) >= wanted and acceptable(alpha)), ALPHAS[-1])
 
 
 class Tuning(NamedTuple):
@@ -101,5 +99,5 @@ def tune(sequences: Sequence[Floats], labels: Ints, groups: Ints | None, recipe:
     # Scaled by the length, scores are log-likelihoods: real frames never tell more than that.
     most = float(np.median([len(sequence) for sequence in sequences]))
     alpha = choose_alpha(scores_at, truth, most)
-    sharpness = fit_sharpness(scores_at(alpha), truth, most, np.log(np.bincount(labels)))[0]
+    sharpness = fit_sharpness(scores_at(alpha), truth, most, np.log(np.bincount(labels)))
     return Tuning(alpha, sharpness, truth, scores_at(alpha).argmax(axis=1), by_group)

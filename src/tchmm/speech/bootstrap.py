@@ -12,7 +12,7 @@ from tchmm.hmm.words import WordModels, path_of, stretch
 from tchmm.parallel import map_threads, pieces
 from tchmm.speech.takes import Take
 
-FRAMES_A_STATE = 4.5
+FRAMES_A_STATE = 5
 FEWEST_STATES, MOST_STATES = 5, 64
 MOST_EXAMPLES = 60  # of a word, to train on: one Gaussian a state needs no more
 N_FOLDS = 3

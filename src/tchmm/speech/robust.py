@@ -18,7 +18,7 @@ from tchmm.speech.network import FRAMES_A_STEP, Network
 from tchmm.speech.result import NO_SPEECH, SEVERAL
 
 STEP_SECONDS = FRAMES_A_STEP * HOP_SECONDS
-DURATION_WEIGHT = 0.6
+DURATION_WEIGHT = 0.4
 CLEAN_LOUDNESS = 0.45  # of a word in a quiet room
 FAINTEST_LOUDNESS = 0.12  # of a word near 0 dB; steady noise stays below it
 LEAST_RISE = 0.35  # 9 dB: below it, a stream does not look closer

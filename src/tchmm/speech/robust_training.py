@@ -25,7 +25,7 @@ HELD_OUT_UNTIL = 0.65  # of the updates; the rest learn from every take
 PRIOR_WEIGHT = 0.3  # how far posteriors are turned into likelihoods
 SLOT_EXAMPLES = 60  # versions of each word
 TUNING_CLIPS = 800  # in each condition
-MOST_PINCHED = 0.02  # the share of clips whose fit the slots may cut by half a nat
+MOST_PINCHED = 0.04  # the share of clips whose fit the slots may cut by half a nat
 SHORTEST_PAUSE = 0.24
 FIT_RANGE = (-3.45, -2.4)  # of the least fit: few or odd held-out takes cannot move it further
 
@@ -123,7 +123,7 @@ class _Builder:
         scores, fit = matches(alpha)
         clean = slice(len(held))
         least_fit = min(np.quantile(fit[clean], 0.03), np.quantile(fit[len(held) : len(held) + len(varied)], 0.05))
-        sharpness = fit_sharpness(scores, truth, 1.0)[0]
+        sharpness = fit_sharpness(scores, truth, 1.0)
         tuning = Tuning(alpha, sharpness, truth[clean], scores[clean].argmax(axis=1), by_group)
         return tuning, float(np.clip(least_fit, *FIT_RANGE))
 

@@ -1,0 +1,65 @@
+"""The public recordings, for benchmarks."""
+
+import os
+import platform
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import tchmm
+from tchmm.audio.cepstra import Cepstra
+from tchmm.audio.endpoints import find_endpoints
+from tchmm.audio.noise import speech_power, word_span
+from tchmm.audio.reading import read_clip
+from tchmm.kernels import INSTRUCTION_SET
+from tchmm.speech.paper import cepstra_of
+
+
+class Part(NamedTuple):
+    clips: list
+    words: list
+    speakers: list
+
+    def where(self, keep):
+        """The clips for which keep(index) is true."""
+        return Part(*([value for i, value in enumerate(column) if keep(i)] for column in self))
+
+    def __add__(self, other):
+        return Part(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
+
+
+def data_folder():
+    place = Path(os.environ.get("TCHMM_DATA", ""))
+    return place if (place / "arabic14").is_dir() else None
+
+
+def read_part(path, part):
+    corpus = tchmm.read_corpus(path, part)
+    return Part([read_clip(file).samples for file in corpus.files], corpus.words, corpus.speakers)
+
+
+def describe_machine():
+    info = Path("/proc/cpuinfo")
+    names = (
+        [line.partition(":")[2].strip() for line in info.read_text().splitlines() if "model name" in line]
+        if info.exists()
+        else []
+    )
+    return f"{next(iter(names), platform.machine())}, {os.cpu_count()} cores, {INSTRUCTION_SET} kernel, Python {platform.python_version()}"
+
+
+def word_features(clips):
+    """39 features over each clip's word, as in the paper's experiment."""
+    return [cepstra_of(Cepstra(), clip, 16000, find_endpoints(clip, 16000)) for clip in clips]
+
+
+def joined(clips, rng):
+    """The clips end to end at one level, 0.3 to 2 s apart; each word's span in seconds; and that level as a power."""
+    parts, spans, power = [], [], 0.002
+    for clip in clips:
+        parts.append(np.zeros(int(rng.uniform(0.3, 2) * 16000), np.float32))
+        span, offset = word_span(clip, 16000), sum(map(len, parts))
+        spans.append((offset + span.start, offset + span.stop))
+        parts.append(clip * np.float32((power / speech_power(clip, 16000)) ** 0.5))
+    return np.concatenate([*parts, np.zeros(16000, np.float32)]), np.array(spans) / 16000, power
