@@ -53,9 +53,8 @@ def peak_rate():
 def real_speech(data):
     train, test = (read_part(data / "arabic14", part) for part in ("train", "test"))
     known, sequences, peak = word_features(train.clips), word_features(test.clips), peak_rate()
-    print(
-        "\n| emission | α | log-additions | C_tcm/C_log | µs a clip | of conventional | of peak |\n|---|--:|--:|--:|--:|--:|--:|"
-    )
+    print("\n| emission | α | log-additions | C_tcm/C_log | µs a clip | of conventional | of peak |")
+    print("|---|" + "--:|" * 6)
     for emission, size in EMISSIONS.items():
         model = tchmm.TCHMMClassifier(10, emission, size, slots="range").fit(known, train.words)
         alphas = [None, 0.25, 0, -0.05, -0.15, -0.17]
@@ -65,7 +64,8 @@ def real_speech(data):
             loads = (
                 f"{additions.sum() / len(sequences):,.0f} | {additions.sum() / decodings[0].log_additions.sum():.0%}"
             )
-            speeds = f"{seconds / len(sequences) * 1e6:.1f} | {seconds / times[0]:.0%} | {gaussians.sum() * 78 / seconds / peak:.0%}"
+            of_peak = gaussians.sum() * 78 / seconds / peak
+            speeds = f"{seconds / len(sequences) * 1e6:.1f} | {seconds / times[0]:.0%} | {of_peak:.0%}"
             print(f"| {emission} | {alpha} | {loads} | {speeds} |")
     print(f"\nPeak: {peak / 1e9:.1f} billion multiply-adds a second.")
 

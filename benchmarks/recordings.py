@@ -46,7 +46,8 @@ def describe_machine():
         if info.exists()
         else []
     )
-    return f"{next(iter(names), platform.machine())}, {os.cpu_count()} cores, {INSTRUCTION_SET} kernel, Python {platform.python_version()}"
+    processor = next(iter(names), platform.machine())
+    return f"{processor}, {os.cpu_count()} cores, {INSTRUCTION_SET} kernel, Python {platform.python_version()}"
 
 
 def word_features(clips):

@@ -95,7 +95,8 @@ cdef int input_slopes(const Linear* layer, const float* slopes, Py_ssize_t dilat
     cdef Linear backwards = Linear(weights, take_zeros(scratch, n_inputs), n_inputs, n_taps, n_rows, -INFINITY)
     for i in range(n_inputs):
         for tap in range(n_taps):
+            column = weights + (i * n_taps + n_taps - 1 - tap) * n_rows
             for row in range(n_rows):
-                weights[(i * n_taps + n_taps - 1 - tap) * n_rows + row] = layer.weights[(row * n_taps + tap) * n_inputs + i]
+                column[row] = layer.weights[(row * n_taps + tap) * n_inputs + i]
     convolve(&backwards, slopes - (n_taps - 1) * dilation, dilation, stride, n_inputs_steps, out)
     return 0

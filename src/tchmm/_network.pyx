@@ -4,7 +4,7 @@ Every layer is a rectified convolution over three steps; all but the first add t
 (channels, steps) float32, so that steps fill the lanes. One flat vector holds the parameters: for each layer its
 (width, 3, inputs) weights and then its bias; for training, the (outputs, width) weights and bias of a head follow.
 """
-from libc.math cimport INFINITY, powf
+from libc.math cimport INFINITY, powf, sqrtf
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
@@ -46,6 +46,7 @@ cdef void add_rows(const float* a, const float* b, Py_ssize_t n_rows, Py_ssize_t
 
 
 include "_gradients.pxi"
+include "_optimiser.pxi"
 
 
 cdef class Network:
@@ -66,8 +67,8 @@ cdef class Network:
         for dilation in dilations:
             if self.n_trunk + width * (TAPS * n_inputs + 1) > parameters.shape[0]:
                 raise ValueError("the network has too few parameters for its sizes")
-            self.layers[self.n_layers] = Linear(
-                &parameters[self.n_trunk], &parameters[self.n_trunk + width * TAPS * n_inputs], width, TAPS, n_inputs, 0)
+            weights = &parameters[self.n_trunk]
+            self.layers[self.n_layers] = Linear(weights, weights + width * TAPS * n_inputs, width, TAPS, n_inputs, 0)
             self.dilations[self.n_layers] = dilation
             self.n_layers += 1
             self.n_trunk += width * (TAPS * n_inputs + 1)
@@ -157,8 +158,8 @@ cdef class Network:
                 and gradients.shape[0] == self.parameters.shape[0] == self.n_trunk + (n_classes + 1) * (width + 1)
                 and 0 <= np.min(labels) <= np.max(labels) < n_classes):
             raise ValueError("inputs, labels and parameters disagree in size")
-        cdef Linear head = Linear(&self.parameters[self.n_trunk], &self.parameters[self.n_trunk + (n_classes + 1) * width],
-                                  n_classes + 1, 1, width, -INFINITY)
+        cdef const float* weights = &self.parameters[self.n_trunk]
+        cdef Linear head = Linear(weights, weights + (n_classes + 1) * width, n_classes + 1, 1, width, -INFINITY)
         cdef Scratch scratch = new_scratch()
         cdef float* values[MOST_LAYERS + 1]
         cdef float* rectified[MOST_LAYERS]
@@ -174,7 +175,8 @@ cdef class Network:
                     &scratch, (inputs.shape[0] + (2 * self.n_layers + 2) * width + head.n_rows + 1) * stride)
                 # Steps before a row's start are read too: they are the zeros that end the row before it.
                 slopes = memory + stride
-                gated, earlier, outputs = slopes + width * stride, slopes + 2 * width * stride, slopes + 3 * width * stride
+                gated, earlier = slopes + width * stride, slopes + 2 * width * stride
+                outputs = slopes + 3 * width * stride
                 values[0] = outputs + head.n_rows * stride
                 for i in range(inputs.shape[0]):
                     memcpy(values[0] + i * stride, &inputs[i, 0], n_all * sizeof(float))

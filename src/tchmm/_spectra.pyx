@@ -5,8 +5,8 @@ float32: a band is exact to about 1e-7 of its frame's total power.
 """
 from libc.string cimport memcpy, memset
 
-from tchmm._scratch cimport Scratch, new_scratch, release, take, take_zeros
-from tchmm._vector cimport LANES, vec, vec_gather, vec_splat
+from tchmm._scratch cimport Scratch, new_scratch, release, take
+from tchmm._vector cimport LANES, vec, vec_gather, vec_load, vec_splat, vec_store, vec_sum, whole_vectors
 
 import numpy as np
 
@@ -14,6 +14,30 @@ import numpy as np
 cdef struct Complex:
     vec re
     vec im
+
+
+cdef struct Task:
+    const float* samples
+    Py_ssize_t n_frames
+    float* out
+
+
+def energy(const float[::1] samples not None):
+    """The sum of squares: one quick pass that shows any NaN, infinity or huge sample."""
+    cdef vec[4] totals
+    cdef vec x
+    cdef Py_ssize_t n_blocks = samples.shape[0] // (4 * LANES), block, i
+    cdef float total
+    for i in range(4):
+        totals[i] = vec_splat(0.0)
+    for block in range(n_blocks):
+        for i in range(4):
+            x = vec_load(&samples[(4 * block + i) * LANES])
+            totals[i] += x * x
+    total = vec_sum(totals[0] + totals[1] + totals[2] + totals[3])
+    for i in range(4 * n_blocks * LANES, samples.shape[0]):
+        total += samples[i] * samples[i]
+    return total
 
 
 cdef inline Complex rotated(Complex z, const float* twiddle) noexcept nogil:
@@ -81,41 +105,56 @@ cdef class Analyser:
         used = np.asarray(filters) != 0
         self.first_bins, self.end_bins = used.argmax(axis=1), half + 1 - np.fliplr(used).argmax(axis=1)
 
-    def powers(self, const float[::1] samples not None):
+    def powers(self, samples):
         """(bands, frames), for every whole frame in `samples`."""
-        cdef Py_ssize_t length = self.window.shape[0], n_bands = self.filters.shape[0], frame = 0, band, n_lanes
-        cdef Py_ssize_t n_frames = (samples.shape[0] - length) // self.hop + 1 if samples.shape[0] >= length else 0
-        cdef Py_ssize_t reach = (LANES - 1) * self.hop + length
-        result = np.empty((n_bands, n_frames), np.float32)
-        cdef float[:, ::1] out = result
+        return self.powers_of([samples])[0]
+
+    def powers_of(self, list clips not None):
+        """`powers` of each clip. The GIL is given up once for all, as threads lose time each time they pass it."""
+        cdef Py_ssize_t length = self.window.shape[0], n_clips = len(clips), i, n_frames
         cdef Scratch scratch = new_scratch()
-        cdef const float* source
-        cdef float* tail
+        cdef const float[::1] samples
+        cdef float[:, ::1] out
+        cdef Task* tasks
         cdef Complex* z
-        cdef vec* spectrum
-        cdef vec power
+        clips, results = clips.copy(), []  # they own the memory meanwhile
         try:
+            tasks = <Task*>take(&scratch, n_clips * sizeof(Task))
+            for i in range(n_clips):
+                samples = clips[i]
+                n_frames = (len(samples) - length) // self.hop + 1 if len(samples) >= length else 0
+                results.append(np.empty((self.filters.shape[0], n_frames), np.float32))
+                out = results[i]
+                tasks[i] = Task(&samples[0], n_frames, &out[0, 0])
             with nogil:
-                z = <Complex*>take(&scratch, self.half * sizeof(Complex))
-                spectrum = <vec*>take(&scratch, (self.half + 1) * sizeof(vec))
-                while frame < n_frames:
-                    source, n_lanes = &samples[frame * self.hop], min(n_frames - frame, LANES)
-                    if n_lanes < LANES:
-                        tail = take_zeros(&scratch, reach)
-                        source = <float*>memcpy(tail, source, ((n_lanes - 1) * self.hop + length) * sizeof(float))
-                    self.load_frames(source, <vec*>z)
-                    transform(z, self.half, &self.twiddles[0])
-                    self.power_spectrum(z, spectrum)
-                    for band in range(n_bands):
-                        power = self.band_power(spectrum, band)
-                        if n_lanes == LANES:
-                            memcpy(&out[band, frame], &power, sizeof(vec))
-                        else:
-                            memcpy(&out[band, frame], &power, n_lanes * sizeof(float))
-                    frame += LANES
+                z = <Complex*>take(&scratch, (3 * self.half + 1 + length) * sizeof(vec))
+                for i in range(n_clips):
+                    self.analyse(tasks + i, z)
         finally:
             release(&scratch)
-        return result
+        return results
+
+    cdef void analyse(self, const Task* task, Complex* z) noexcept nogil:
+        """After `z` come room for the spectrum, and for a last group of frames that does not fill the lanes."""
+        cdef Py_ssize_t length = self.window.shape[0], group, frame, band, n_lanes
+        cdef vec* spectrum = <vec*>(z + self.half)
+        cdef const float* source
+        cdef vec power
+        for group in range(whole_vectors(task.n_frames)):
+            frame = group * LANES
+            source, n_lanes = task.samples + frame * self.hop, min(task.n_frames - frame, LANES)
+            if n_lanes < LANES:
+                source = <float*>memcpy(memset(spectrum + self.half + 1, 0, length * sizeof(vec)), source,
+                                        ((n_lanes - 1) * self.hop + length) * sizeof(float))
+            self.load_frames(source, <vec*>z)
+            transform(z, self.half, &self.twiddles[0])
+            self.power_spectrum(z, spectrum)
+            for band in range(self.filters.shape[0]):
+                power = self.band_power(spectrum, band)
+                if n_lanes == LANES:
+                    vec_store(task.out + band * task.n_frames + frame, power)
+                else:
+                    memcpy(task.out + band * task.n_frames + frame, &power, n_lanes * sizeof(float))
 
     cdef void load_frames(self, const float* samples, vec* x) noexcept nogil:
         cdef Py_ssize_t length = self.window.shape[0], hop = self.hop, i

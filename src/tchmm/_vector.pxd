@@ -53,4 +53,5 @@ cdef inline vec vec_log(vec x) noexcept nogil:
     cdef ivec shifted = vec_bits(x) - 0x3f3504f3
     cdef vec f = vec_from_bits((shifted & 0x7fffff) + 0x3f3504f3) - vec_splat(1.0)
     return vec_from_ints(shifted >> 23) * vec_splat(0.69314718) + f * (vec_splat(0.99991886) + f * (
-        vec_splat(-0.49923340) + f * (vec_splat(0.33734555) + f * (vec_splat(-0.27350155) + f * vec_splat(0.17513199)))))
+        vec_splat(-0.49923340) + f * (vec_splat(0.33734555) + f * (
+            vec_splat(-0.27350155) + f * vec_splat(0.17513199)))))

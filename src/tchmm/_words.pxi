@@ -236,7 +236,10 @@ cdef class Decoder:
             if job.constrained and not repeated:
                 slots_in_frames(&self.fractions[first_state, 0], n_states, group[lane].n_frames, job.alpha, job.slots)
             band = job.bands + lane // DLANES
-            load = repeat_lane(band) if repeated and band.n_lanes else add_lane(band, states, job.slots, group[lane].n_frames)
+            if repeated and band.n_lanes:
+                load = repeat_lane(band)
+            else:
+                load = add_lane(band, states, job.slots, group[lane].n_frames)
             job.log_additions[group[lane].index * job.n_words + word] = load.log_additions
             if not self.n_best:
                 job.gaussians[group[lane].index] += load.cells * self.n_mixed

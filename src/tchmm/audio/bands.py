@@ -1,10 +1,12 @@
 """The mel bands of the robust front end, and shapes to vary them with."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from tchmm.arrays import Floats
+from tchmm.audio.endpoints import low_level
 from tchmm.audio.spectra import PRE_EMPHASIS, mel_analyser, mel_edges
 
 
@@ -23,6 +25,9 @@ class Bands:
     def powers(self, samples: Floats) -> Floats:
         return mel_analyser(self.rate, self.count).powers(samples)
 
+    def powers_of(self, clips: Sequence[Floats]) -> list[Floats]:
+        return mel_analyser(self.rate, self.count).powers_of(list(clips))
+
     def at_unit_power(self, powers: Floats, where: slice = slice(None)) -> Floats:
         scaled: Floats = powers / np.float32((self.to_power @ powers[:, where]).mean(dtype=np.float64) + 1e-30)
         return scaled
@@ -34,7 +39,7 @@ class Bands:
         heard = smooth[:, smooth.all(axis=0)]
         if span.stop - span.start >= 0.8 * powers.shape[1] and powers.shape[1] < 50:
             return True  # trimmed so tightly that there is nothing to compare with
-        return bool(heard.size and (heard.max(axis=1) > 10 * np.quantile(heard, 0.1, axis=1)).any())
+        return bool(heard.size and (heard.max(axis=1) > 10 * low_level(heard)).any())
 
     @cached_property
     def _ripples(self) -> Floats:

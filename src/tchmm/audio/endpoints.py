@@ -28,15 +28,20 @@ def join_runs(spans: Ints, longest_gap: int) -> Ints:
     return np.stack([spans[apart[:-1], 0], spans[apart[1:], 1]], axis=1)
 
 
+def low_level(power: Floats) -> Floats:
+    """The level that a tenth of the frames, along the last axis, stay below."""
+    return np.sort(power)[..., power.shape[-1] // 10]
+
+
 def _sustained(power: Floats) -> Floats:
     """The level that each stretch of SHORTEST_PULSE frames holds throughout, which no click can raise."""
-    windows = np.lib.stride_tricks.sliding_window_view(power, SHORTEST_PULSE)
-    level: Floats = windows.min(axis=1)
+    n = len(power) - SHORTEST_PULSE + 1
+    level: Floats = np.minimum.reduce([power[start : start + n] for start in range(SHORTEST_PULSE)])
     return level
 
 
 def _above_background(power: Floats, peak: float, depth_db: float) -> Bools:
-    background = np.quantile(power[power > 0], 0.1) if power.any() else 0.0
+    background = low_level(power[power > 0]) if power.any() else 0.0
     # A tightly trimmed clip has no background: its quietest frames are speech.
     threshold = min(max(background * 10 ** (MARGIN_DB / 10), peak * 10 ** (-depth_db / 10)), peak / 10)
     return power > threshold

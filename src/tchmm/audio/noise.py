@@ -53,7 +53,4 @@ def generated_noises(rate: int, seconds: int = 10) -> dict[str, Floats]:
         for centre in (300, 600, 1200, 2400)
     )
     fan = shaped(1 / np.sqrt(hertz + 100)) + sum(np.sin(2 * np.pi * 120 * k * time) / (2 * k) for k in range(1, 6))
-    return {
-        "generated murmur": np.float32(0.05) * np.float32(murmur),
-        "generated fan": np.float32(0.05) * np.float32(fan),
-    }
+    return {"generated murmur": np.asarray(murmur / 20, np.float32), "generated fan": np.asarray(fan / 20, np.float32)}

@@ -1,6 +1,7 @@
 """Made-up noise for training, as band powers: hiss of any colour, hum, clatter, and babble from the training speech."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,16 +11,26 @@ from tchmm.audio.bands import Bands, from_db
 PIECE_FRAMES = 400
 N_PIECES = 500
 BABBLE_SHARE = 0.55
+ECHO_FRAMES, ECHO_BLOCK = 40, 128
 TALK_FRAMES = 20_000
 
 
-def echoes(powers: Floats, decay_frames: float) -> Floats:
-    """What a room adds: each frame's power spread over the following ones, with the same total."""
-    n = powers.shape[1]
-    tail = np.exp(-np.arange(min(n, 40), dtype=np.float32) / np.float32(decay_frames)) / np.float32(decay_frames)
-    tail[0] = 0
-    padded = np.concatenate([np.zeros((len(powers), len(tail) - 1), np.float32), powers], axis=1)
-    spread: Floats = np.einsum("btk,k->bt", np.lib.stride_tricks.sliding_window_view(padded, len(tail), 1), tail[::-1])
+@lru_cache(maxsize=16)
+def _spreading(decay_frames: int) -> Floats:
+    delay = np.arange(ECHO_BLOCK) - np.arange(-ECHO_FRAMES, ECHO_BLOCK)[:, None]
+    shares = np.exp(-np.abs(delay) / decay_frames) / decay_frames * ((delay > 0) & (delay <= ECHO_FRAMES))
+    matrix: Floats = shares.astype(np.float32)
+    return matrix
+
+
+def echoes(powers: Floats, decay_frames: int) -> Floats:
+    """What a room adds: each frame's power spread over the following ones, with about the same total."""
+    spread, matrix = np.empty_like(powers), _spreading(decay_frames)
+    for start in range(0, powers.shape[1], ECHO_BLOCK):
+        n, n_before = min(powers.shape[1] - start, ECHO_BLOCK), min(start, ECHO_FRAMES)
+        spread[:, start : start + n] = (
+            powers[:, start - n_before : start + n] @ matrix[ECHO_FRAMES - n_before : ECHO_FRAMES + n, :n]
+        )
     return spread
 
 
@@ -45,7 +56,7 @@ class NoiseBank:
         rng, warps = self._rng, self._bands.warps(0.15)
         talk, position = np.zeros((self._bands.count, TALK_FRAMES + PIECE_FRAMES), np.float32), 0
         while position < TALK_FRAMES:
-            word = speech[rng.integers(len(speech))][:, :PIECE_FRAMES][:, :: rng.choice([-1, 1])]
+            word = speech[int(rng.integers(len(speech)))][:, :PIECE_FRAMES][:, :: rng.choice([-1, 1])]
             talk[:, position : position + word.shape[1]] += rng.choice(warps) @ word * from_db(3 * rng.normal())
             position += int(word.shape[1] * rng.uniform(0.5, 1)) + 1
         return talk[:, :TALK_FRAMES]
@@ -70,7 +81,7 @@ class NoiseBank:
         rng = self._rng
         voices: Floats = np.sum([self._cut(self._talk) for _ in range(rng.integers(3, 14))], axis=0)
         if rng.random() < 0.7:
-            voices = voices + echoes(voices, rng.uniform(2, 12)) * self._cut(self._flicker) * from_db(
+            voices = voices + echoes(voices, int(rng.integers(2, 13))) * self._cut(self._flicker) * from_db(
                 rng.uniform(-3, 12)
             )
         voices = self._bands.at_unit_power(voices * from_db(3 * self._bands.curves(rng)))
@@ -79,7 +90,7 @@ class NoiseBank:
     def _piece(self) -> Floats:
         rng, bands = self._rng, self._bands
         if self._recorded and rng.random() < 0.4:
-            own = bands.at_unit_power(self._cut(self._recorded[rng.integers(len(self._recorded))]))
+            own = bands.at_unit_power(self._cut(self._recorded[int(rng.integers(len(self._recorded)))]))
             return bands.at_unit_power(own + self._hiss() * from_db(-40))
         noise = self._babble() if rng.random() < BABBLE_SHARE else self._hiss()
         for _ in range(rng.integers(1, 13) if rng.random() < 0.3 else 0):  # knocks

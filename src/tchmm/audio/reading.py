@@ -13,12 +13,14 @@ import numpy as np
 from tchmm import checks, limits
 from tchmm.arrays import Floats
 from tchmm.errors import FileError, InputError, LimitError
+from tchmm.kernels import spectra
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 Clip: TypeAlias = "str | os.PathLike[str] | ArrayLike"
 BLOCK_SAMPLES = 1 << 18
+MOST_ENERGY = 1e28  # beyond it, powers could overflow float32
 
 
 class Audio(NamedTuple):
@@ -79,16 +81,26 @@ def _as_frames(samples: ArrayLike, name: str) -> np.ndarray[Any, Any]:
 def to_mono(samples: ArrayLike, name: str = "the audio") -> Floats:
     """Average the channels of (samples,) or (samples, channels). Integers have their type's range as full scale."""
     array = _as_frames(samples, name)
-    if array.dtype.kind != "f":
-        half_range = 2.0 ** (8 * array.dtype.itemsize - 1)
-        # A list of Python ints arrives as int64, but holds what a sound card gave.
-        full_scale = min(half_range, 2.0**31)
-        array = (array - (half_range if array.dtype.kind == "u" else 0.0)) / full_scale
-    if array.size and not -1e12 < array.min() <= array.max() < 1e12:
+    if array.dtype != np.float32 or array.ndim == 2 or not array.flags.carray:
+        with np.errstate(over="ignore", invalid="ignore"):  # the check below reports it
+            array = _mixed_down(array)
+    if not spectra.energy(array) < MOST_ENERGY:
         raise InputError(f"{name} holds NaN, infinity or samples far too large")
-    if array.ndim == 2:
-        array = sum(array.T[1:], array[:, 0].astype(np.float32)) / np.float32(array.shape[1])
-    return np.require(array, np.float32, "CAE")
+    return array
+
+
+def _mixed_down(frames: np.ndarray[Any, Any]) -> Floats:
+    channels = frames.T if frames.ndim == 2 else frames[None]
+    mono: Floats = channels[0].astype(np.float32)
+    for channel in channels[1:]:
+        mono += channel
+    middle = 2.0 ** (8 * frames.dtype.itemsize - 1)
+    if frames.dtype.kind == "u":
+        mono -= np.float32(middle * len(channels))
+    # A list of Python ints arrives as int64, but holds what a sound card gave.
+    if (scale := len(channels) * (1 if frames.dtype.kind == "f" else min(middle, 2.0**31))) != 1:
+        mono *= np.float32(1 / scale)
+    return mono
 
 
 @contextmanager

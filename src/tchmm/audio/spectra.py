@@ -22,9 +22,10 @@ def bin_hertz(rate: int) -> Floats:
     return np.linspace(0, rate / 2, (1 << (frame_sizes(rate)[0] - 1).bit_length()) // 2 + 1)
 
 
+@lru_cache(maxsize=16)
 def mel_edges(rate: int, n_bands: int) -> Floats:
     """(n_bands + 2,) frequencies; band b rises from edge b to edge b + 1 and falls to edge b + 2."""
-    edges: Floats = 700 * np.expm1(np.linspace(*np.log1p(np.array([LOWEST_HERTZ, rate / 2]) / 700), n_bands + 2))
+    edges: Floats = np.geomspace(LOWEST_HERTZ + 700, rate / 2 + 700, n_bands + 2) - 700
     return edges
 
 

@@ -33,7 +33,8 @@ class Variation:
         """`takes`: band powers, of unit power over their (takes, 2) `spans` of speech."""
         self._bands, self._spans, self._bank = bands, spans, bank
         self._offsets = np.cumsum([0, *(take.shape[1] for take in takes)])
-        self._frames = np.concatenate([*(take.T for take in takes), np.zeros((1, bands.count), np.float32)])
+        self._frames = np.zeros((self._offsets[-1] + 1, bands.count), np.float32)  # the last stays silent
+        np.concatenate([take.T for take in takes], out=self._frames[:-1])
         loud = [
             np.flatnonzero(power >= power.max() / 500)
             for power in (bands.to_power @ take[:, a:b] for take, (a, b) in zip(takes, spans, strict=True))
@@ -95,10 +96,10 @@ class Variation:
         ):
             part = np.matmul(voice, original[:, start:stop], out=speech[:, start:stop])
             if room:
-                part += echoes(part, rng.uniform(2, 9)) * from_db(rng.uniform(-15, 0))
+                part += echoes(part, int(rng.integers(2, 10))) * from_db(rng.uniform(-15, 0))
 
         offsets = rng.integers(N_PIECES, size=n) * PIECE_FRAMES + rng.integers(np.maximum(PIECE_FRAMES - lengths, 1))
-        noise = self._bank.pieces.take(offsets[clip] + place % PIECE_FRAMES, axis=1, mode="wrap")
+        noise = self._bank.pieces.take(offsets[clip] + place % PIECE_FRAMES, axis=1, mode="clip")
         noise *= np.repeat(from_db(1.5 * bands.curves(rng, n)), padded, axis=1)
         in_word = spoken & (frames >= self._spans[takes, 0][clip]) & (frames < self._spans[takes, 1][clip])
         speech_power = np.add.reduceat((bands.to_power @ speech) * in_word, starts) + 1e-3
@@ -107,7 +108,7 @@ class Variation:
         noise *= (speech_power / noise_power * from_db(-np.maximum(snrs, -60))).astype(np.float32)[clip]
 
         cross = np.sqrt(speech * noise)
-        cross *= self._interference.take(np.arange(len(clip)) + rng.integers(JITTER_FRAMES), axis=1, mode="wrap")
+        cross *= self._interference.take((np.arange(len(clip)) + rng.integers(JITTER_FRAMES)) % JITTER_FRAMES, axis=1)
         speech += noise
         cross += speech
         mixed = np.maximum(cross, np.multiply(speech, np.float32(0.1), out=speech), out=cross)

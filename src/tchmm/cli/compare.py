@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from tchmm.cli.messages import ProgressBars
 from tchmm.cli.output import format_table
 from tchmm.cli.reports import picture_writer, with_interval, write_records
-from tchmm.experiments.records import Record, condition_name, trellis_name
 from tchmm.experiments import published
 from tchmm.experiments.comparison import HEAVY_NOISE_DB, compare
+from tchmm.experiments.records import Record, condition_name, trellis_name
 
 
 def _accuracy_tables(by_alpha: Sequence[Sequence[Record]]) -> list[str]:
@@ -25,9 +25,8 @@ def _accuracy_tables(by_alpha: Sequence[Sequence[Record]]) -> list[str]:
     ]
     speech = "clips of synthetic speech" if first["synthetic"] else "clips"
     ends = "endpoints from the clean clip" if first["endpoints"] == "clean" else "whole noisy clips"
-    tables = [
-        f"Accuracy (%) of the {first['preset']} preset on {first['clips']} {speech}, {ends}\n{format_table(header, rows)}"
-    ]
+    title = f"Accuracy (%) of the {first['preset']} preset on {first['clips']} {speech}, {ends}"
+    tables = [f"{title}\n{format_table(header, rows)}"]
     if first["preset"] == "paper":
         rows = [[trellis_name(alpha), *(f"{value:.2f}" for value in row)] for alpha, row in published.ACCURACY.items()]
         title = "The paper's accuracy (%), on its own recordings: exhibition hall and computer room noise, in dB"
@@ -53,7 +52,7 @@ def _load_table(clean: Sequence[Record]) -> str:
         f"Load of a clean{' synthetic' * clean[0]['synthetic']} clip\n"
         + format_table(header + ["the paper's", "its ratio"] * beside_paper, rows)
         + f"\nThe nominal V·T·N·k is {clean[0]['nominal_log_additions']:,.0f}. With the slots wide open, C_tcm/C_log is "
-        f"{clean[0]['open_load_ratio']:.1%}: that much of the saving is only the trellis's unreachable corners."
+        f"{clean[0]['open_load_ratio']:.1%}:\nthe saving down to there is only cells that no path reaches."
     )
 
 

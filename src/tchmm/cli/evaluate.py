@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from tchmm.cli.messages import ProgressBars
 from tchmm.cli.output import format_table
 from tchmm.cli.reports import number, picture_writer, with_interval, write_records
-from tchmm.experiments.records import Record, condition_name, trellis_name
 from tchmm.experiments.evaluation import evaluate
+from tchmm.experiments.records import Record, condition_name, trellis_name
 from tchmm.speech.recognizer import load
 
 NESTED = ("by_word", "by_speaker", "confusions")
@@ -51,7 +51,7 @@ def _tables(records: Sequence[Record]) -> Iterator[str]:
             for clean, *noisy in groups
         ]
         if rows:
-            yield f"Accuracy (%) by {name}\n{format_table([name, 'clips', *map(condition_name, records)], rows)}"
+            yield f"Accuracy (%) by {name}\n" + format_table([name, "clips", *map(condition_name, records)], rows)
     confusions: Counter[tuple[str, str]] = Counter()
     for record in records:
         confusions.update({(row["said"], row["heard"]): row["clips"] for row in record["confusions"]})

@@ -53,11 +53,8 @@ def _show_clip(recognizer: Recognizer, arguments: Namespace) -> None:
         write_records(arguments.output_format, records, list(records[0]))
         return
     result = found.result
-    print(
-        printable(
-            f"{result.word or f'rejected: {result.reason}'}, confidence {result.confidence:.2f}, {result.start:.2f} to {result.end:.2f} s"
-        )
-    )
+    heard = printable(result.word or f"rejected: {result.reason}")
+    print(f"{heard}, confidence {result.confidence:.2f}, {result.start:.2f} to {result.end:.2f} s")
     print(format_table(["word", "probability"], [[word, f"{p:.3f}"] for word, p in result.ranking[:SHOWN_RANKS]]))
     print()
     print(printable(f"When each state of {found.word} may be entered, and is (seconds), at α = {found.alpha:g}"))

@@ -8,8 +8,8 @@ from pathlib import Path
 from tchmm.cli.messages import ProgressBars, say
 from tchmm.cli.output import format_table
 from tchmm.cli.reports import number, write_records
-from tchmm.experiments.records import Record
 from tchmm.errors import TchmmError
+from tchmm.experiments.records import Record
 from tchmm.speech.recognizer import BATCH_CLIPS, load
 
 FIELDS = ("file", "word", "confidence", "start", "end", "reason", "log_additions", "error")
@@ -21,7 +21,7 @@ def _files(names: list[str]) -> Iterator[str]:
             from tchmm.experiments.corpus_folders import scan
 
             # An empty folder stays in the list, to get an error row of its own.
-            yield from map(str, list(scan(Path(name)).all_recordings()) or [name])
+            yield from list(map(str, scan(Path(name)).all_recordings())) or [name]
         else:
             yield name
 

@@ -56,10 +56,8 @@ class Dataset:
     def folds(self, n_folds: int, seed: int) -> list[tuple["Dataset", "Dataset"]]:
         """(training, test) pairs that share no group, unless there are fewer than two groups."""
         labels = encode_labels(self.labels, len(self.items), "labels")[1]
-        groups = self.groups and encode_labels(self.groups, len(self.items), "groups")[1]
-        masks = held_out_folds(labels, groups if self.groups else None, checks.whole_number(n_folds, "folds", 2), seed)[
-            0
-        ]
+        groups = encode_labels(self.groups, len(self.items), "groups")[1] if self.groups else None
+        masks = held_out_folds(labels, groups, checks.whole_number(n_folds, "folds", 2), seed)[0]
         if not masks:
             raise InputError("nothing can be held out for testing: some label needs at least two examples")
         return [(self.subset(np.flatnonzero(~m).tolist()), self.subset(np.flatnonzero(m).tolist())) for m in masks]

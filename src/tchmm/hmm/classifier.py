@@ -145,7 +145,9 @@ class TCHMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return without_padding(sequences, self._padding if self.padding == "auto" else self.padding)
 
     def _log_odds(self, sequences: list[Floats]) -> Floats:
-        return self._sharpness * self.models_.frame_scores(sequences, self.alpha_, self.n_jobs) + self._log_priors
+        odds: Floats = self._sharpness * self.models_.frame_scores(sequences, self.alpha_, self.n_jobs)
+        odds += self._log_priors
+        return odds
 
     def decode(self, X: Any) -> Decoding:
         """Best-path log-likelihoods and log-additions, both (sequences, classes), and Gaussians evaluated."""

@@ -1,12 +1,12 @@
 """Users' sequences as a list of (T, D) arrays, refusing the layouts that could be misread."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from tchmm import checks, limits
-from tchmm.arrays import AnyArray, Floats
+from tchmm.arrays import Any, Floats
 from tchmm.errors import InputError, LimitError
 from tchmm.kernels import viterbi as kernel
 
@@ -22,7 +22,7 @@ def as_sequences(data: Any, time_axis: int | str = "auto", n_dimensions: int | N
         raise InputError("sequences must be a list of (frames, dimensions) arrays, or a 3-D array")
     if getattr(data, "ndim", 1) == 2:
         raise InputError(
-            f"sequences is a 2-D array of shape {data.shape}, which could be one sequence or many: "
+            f"sequences is a 2-D array of shape {np.shape(cast(Any, data))}, which could be one sequence or many: "
             "pass [X] for one sequence, or X[:, :, None] for many with one dimension"
         )
     if isinstance(data, np.ndarray) and data.size > limits.TRELLIS_CELLS:

@@ -95,8 +95,9 @@ class _Word:
         for sequences, frames in self.blocks:
             scores, gather = emissions.score(index, self.frames[frames])
             if transitions is None:
-                occupancy = (self.states()[frames] == np.arange(self.n_states)[:, None]).astype(np.float32)
-                counts, likelihood = np.zeros(0), 0.0
+                occupancy: Floats = (self.states()[frames] == np.arange(self.n_states)[:, None]).astype(np.float32)
+                counts: Floats = np.zeros(0)
+                likelihood = 0.0
             else:
                 occupancy, counts, likelihood = expect(scores, self.lengths[sequences], transitions)
             totals.append([np.array(likelihood), counts, *gather(occupancy)])

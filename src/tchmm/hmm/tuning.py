@@ -84,7 +84,7 @@ def tune(sequences: Sequence[Floats], labels: Ints, groups: Ints | None, recipe:
     folds, by_group = held_out_folds(labels, groups, N_FOLDS, recipe.seed)
     for fold in folds if labels.any() else []:
         if sum(len(held) for _, held in trials) < 2 * ENOUGH_TO_NARROW:
-            rest = [sequences[i] for i in np.flatnonzero(~fold)]
+            rest = [sequences[i] for i in np.flatnonzero(~fold).tolist()]
             trials.append((train_words(rest, labels[~fold], recipe, n_jobs).models, np.flatnonzero(fold)))
     if not trials:
         return Tuning(UNTESTED_ALPHA, 1.0, labels[:0], labels[:0], False)

@@ -43,13 +43,11 @@ class WordModels:
 
     @cached_property
     def decoder(self) -> "kernel.Decoder":
-        return kernel.Decoder(
-            np.ascontiguousarray(self.offsets, np.intp),
-            *(np.ascontiguousarray(a, np.float64) for a in (self.transitions, self.slots, self.centre, self.scale)),
-            *(np.ascontiguousarray(a, np.float32) for a in (self.weights, self.bias)),
-            self.codeword_weights,
-            self.n_best,
-        )
+        doubles = (np.ascontiguousarray(a, np.float64) for a in (self.transitions, self.slots, self.centre, self.scale))
+        singles = (np.ascontiguousarray(a, np.float32) for a in (self.weights, self.bias))
+        tables: list[Any] = [np.ascontiguousarray(self.offsets, np.intp), *doubles, *singles]
+        tables += [self.codeword_weights, self.n_best]
+        return kernel.Decoder(*tables)
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from tchmm.arrays import Floats, Ints
-from tchmm.audio.cepstra import cosine_basis, deltas
 from tchmm.hmm.training import Recipe, train_words
 from tchmm.hmm.tuning import held_out_folds
 from tchmm.hmm.words import WordModels, path_of, stretch
@@ -18,27 +17,16 @@ MOST_EXAMPLES = 60  # of a word, to train on: one Gaussian a state needs no more
 N_FOLDS = 3
 
 
-def _cepstra(take: Take) -> Floats:
-    powers = take.features[:, take.span]
-    cepstra = np.log(powers + np.float32(1e-4) * powers.sum(axis=0).max()).T @ cosine_basis(len(powers), 13)
-    cepstra -= cepstra.mean(axis=0)
-    return np.concatenate([cepstra, deltas(cepstra)], axis=1)
-
-
-def _n_frames(take: Take) -> int:
-    return int(take.features[:, take.span].shape[1])
-
-
 def _train(takes: Sequence[Take], n_states: Ints, n_jobs: int | None) -> WordModels:
     words = np.array([take.word for take in takes])
     by_word = [np.flatnonzero(words == word) for word in range(len(n_states))]
     chosen = np.concatenate([members[:: len(members) // MOST_EXAMPLES + 1] for members in by_word])
     recipe = Recipe(n_components=1, n_iter=2, variance_floor=0.7)
-    return train_words([_cepstra(takes[i]) for i in chosen], words[chosen], recipe, n_jobs, n_states=n_states).models
+    return train_words([takes[i].cepstra for i in chosen], words[chosen], recipe, n_jobs, n_states=n_states).models
 
 
 def median_frames(takes: Sequence[Take]) -> Floats:
-    words, lengths = np.array([(take.word, _n_frames(take)) for take in takes]).T
+    words, lengths = np.array([(take.word, take.speech.shape[1]) for take in takes]).T
     return np.array([np.median(lengths[words == word]) for word in range(words.max() + 1)])
 
 
@@ -52,11 +40,15 @@ def align(takes: Sequence[Take], n_states: Ints, n_jobs: int | None) -> list[Int
     """Each take's state at each frame of its span."""
     models = _train(takes, n_states, n_jobs)
 
-    def path(take: Take) -> Ints:
-        states = path_of(models.trace([stretch(_cepstra(take), n_states[take.word])], None, take.word).durations[0])
-        return states[np.arange(_n_frames(take)) * len(states) // _n_frames(take)]
-
-    return [path(take) for take in takes]
+    paths: list[Ints] = [np.zeros(0, np.intp)] * len(takes)
+    words = np.array([take.word for take in takes])
+    for word, size in enumerate(n_states):
+        members = np.flatnonzero(words == word).tolist()
+        traces = models.trace([stretch(takes[i].cepstra, size) for i in members], None, word)
+        for index, durations in zip(members, traces.durations, strict=True):
+            states, n_frames = path_of(durations), takes[index].speech.shape[1]
+            paths[index] = states[np.arange(n_frames) * len(states) // n_frames]
+    return paths
 
 
 def find_mislabelled(takes: Sequence[Take], n_jobs: int | None) -> dict[int, int]:
@@ -69,7 +61,7 @@ def find_mislabelled(takes: Sequence[Take], n_jobs: int | None) -> dict[int, int
     def score_fold(held: Ints) -> None:
         models = _train([takes[i] for i in np.setdiff1d(np.arange(len(takes)), held)], n_states, 1)
         for piece in pieces(held.tolist(), 1024):
-            sequences = [stretch(_cepstra(takes[i]), models.most_states) for i in piece]
+            sequences = [stretch(takes[i].cepstra, models.most_states) for i in piece]
             scores[piece] = models.decode(sequences, None).scores / np.array([[len(s)] for s in sequences])
 
     map_threads(score_fold, [np.flatnonzero(fold) for fold in held_out_folds(words, None, N_FOLDS, 0)[0]], n_jobs)

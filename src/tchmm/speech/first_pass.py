@@ -29,11 +29,11 @@ def voice_of(analysis: Analysis) -> Floats:
 
 def find_windows(analysis: Analysis, least_steps: int) -> Windows:
     """The stretch of each clip that is most like speech, with margins that make it at least `least_steps` long."""
-    lengths = np.diff(analysis.starts)
+    lengths = analysis.starts[1:] - analysis.starts[:-1]
     scores = np.zeros((len(lengths), max(lengths.max(), 3), 3), np.float32)
     real, voice = np.arange(scores.shape[1]) < lengths[:, None], np.zeros((2, *scores.shape[:2]), np.float32)
     # The odds are bounded so that a pause inside a phrase costs little, and faint speech counts for less.
-    odds = np.clip(analysis.speech - np.float32(1.5), -2, 4)
+    odds = np.minimum(np.maximum(analysis.speech - np.float32(1.5), -2), 4)
     scores[:, :, 1][real] = np.where(odds > 0, odds * np.minimum(5 * analysis.loudness, 1), odds)
     voice[:, real] = voice_of(analysis)
     _, paths, additions = viterbi_batch(scores, _CHAIN, lengths=np.maximum(lengths, 3))
@@ -52,7 +52,7 @@ def find_windows(analysis: Analysis, least_steps: int) -> Windows:
 
 
 def strongest_syllables(windows: Windows, first: Ints, stop: Ints) -> Floats:
-    """(3, clips): the most loudness and the most rise within steps first to stop, and the most loudness apart from them."""
+    """(3, clips): the most loudness and rise within steps first to stop, and the most loudness elsewhere."""
     steps = np.arange(windows.voice.shape[2])
     inside = (steps >= first[:, None]) & (steps < stop[:, None])
     apart = (steps < first[:, None] - 2) | (steps >= stop[:, None] + 2)

@@ -29,7 +29,7 @@ def nonsense(speech: Sequence[Floats], bands: Bands, rng: np.random.Generator) -
     warps = bands.warps(0.4)
 
     def any_word() -> Floats:
-        return speech[rng.integers(len(speech))]
+        return speech[int(rng.integers(len(speech)))]
 
     def scrap(distorted: bool) -> Floats:
         word, size = any_word(), rng.integers(8, 22)
@@ -59,7 +59,7 @@ class Material:
         rng = np.random.default_rng(seed)
         self.bands, self.n_states = bands, bootstrap.count_states(takes)
         self.first_classes = FIRST_STATE + self.n_states.cumsum() - self.n_states
-        speech = [take.features[:, take.span] for take in [*takes, *unknown]]
+        speech = [take.speech for take in [*takes, *unknown]]
         made_up = nonsense(speech, bands, rng)
         powers = [take.features for take in [*takes, *unknown]] + made_up
         spans = [take.span for take in [*takes, *unknown]] + [slice(0, word.shape[1]) for word in made_up]

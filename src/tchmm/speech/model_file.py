@@ -132,9 +132,7 @@ def _unpack(archive: zipfile.ZipFile, path: Path) -> tuple[list[str], Engine, di
     if not isinstance(header, dict) or header.get("format") != FORMAT:
         raise ModelFileError(f"{path} is not a tchmm model")
     if checks.whole_number(header["version"], "version") > VERSION:
-        raise ModelFileError(
-            f"{path} has format version {header['version']}, from a newer tchmm; this one reads up to {VERSION}: upgrade"
-        )
+        raise ModelFileError(f"{path} has format version {header['version']}, from a newer tchmm: upgrade to read it")
     arrays = {name.removesuffix(".npy"): _array(content(name)) for name in members if name.endswith(".npy")}
     engine = _build(ENGINES[header["preset"]], {**header["settings"], **arrays})
     _check(header["words"], engine)

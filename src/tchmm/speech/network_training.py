@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +16,14 @@ from tchmm.speech.network import Network
 
 WIDTH = 72
 DILATIONS = (1, 1, 1, 2, 3)  # an output sees 170 ms to either side
-LAYER_RATE, ADAM_RATE, MOMENTUM, WEIGHT_DECAY = 0.02, 0.003, 0.9, 0.04
+TAPS = 3
+UPDATE_CLIPS = 24
+LAYER_RATE, ADAM_RATE, WEIGHT_DECAY = 0.02, 0.003, 0.04
 SETTLING_SHARE = 0.7  # of the updates, over which the rates fall to zero
 NORMALISER_WEIGHT = 0.08
-SHARD_CLIPS = 12
-N_SHARDS = 2  # an update's clips are split this way whatever the threads, so that sums keep one order
-UPDATES_A_DRAW = 4
-TAPS = 3
+# An update's steps are always cut in two, so that sums keep one order. The thread with the smaller part also
+# makes the next lesson: the work that needs the GIL then meets no rival for it.
+LARGER_PART = 0.63
 
 
 class Snapshot(NamedTuple):
@@ -28,104 +31,72 @@ class Snapshot(NamedTuple):
     head: Floats  # (classes, width + 1): weights and bias of each class's log posterior
 
 
-def orthogonalised(matrix: Floats) -> Floats:
-    """Push every singular value towards 1 by Newton-Schulz rounds, as in the Muon optimiser."""
-    x = matrix / (np.float32(np.vdot(matrix, matrix) ** 0.5) + np.float32(1e-12))
-    for _ in range(3):
-        gram = x @ x.T
-        step = gram @ gram
-        step *= np.float32(2.0315)
-        step -= np.float32(4.775) * gram
-        step.flat[:: len(step) + 1] += np.float32(3.4445)
-        x = step @ x
-    return x
-
-
 class NetworkTrainer:
-    """The layers' weights move by orthogonalised momentum; their biases and the head by Adam."""
+    """The layers' weights move by Muon; their biases and the head by Adam."""
 
     def __init__(self, material: Material, n_updates: int, seed: int) -> None:
-        n_bands, priors = material.bands.count, material.priors
-        self._material, self._n_bands, self._n_classes = material, n_bands, len(priors)
-        self.n_updates, self.n_done = n_updates, 0
-        self._rngs = [np.random.default_rng([seed, shard]) for shard in range(N_SHARDS)]
-        self._waiting: list[list[tuple[Floats, Ints]]] = [[] for _ in range(N_SHARDS)]
-
-        rng, fans = self._rngs[0], [TAPS * 3 * n_bands] + [TAPS * WIDTH] * (len(DILATIONS) - 1)
-        parts = [part for fan in fans for part in (rng.normal(0, fan**-0.5, WIDTH * fan), np.zeros(WIDTH))]
-        parts += [np.zeros((len(priors) + 1) * WIDTH), np.append(np.log(priors), 0)]
-        ends = np.cumsum([len(part) for part in parts])
-        self._parts = [slice(end - len(part), end) for end, part in zip(ends, parts, strict=True)]
-        self._parameters = np.concatenate(parts, dtype=np.float32)
-        self._average, self._momentum, self._power = self._parameters.copy(), *np.zeros((2, ends[-1]), np.float32)
-        self._gradients = np.zeros((N_SHARDS, ends[-1]), np.float32)
-        self._network = kernel.Network(self._parameters, n_bands, WIDTH, DILATIONS)
+        self._material, self._n_bands, self.n_updates, self.n_done = material, material.bands.count, n_updates, 0
+        self._rng = rng = np.random.default_rng(seed)
         sample = material.lesson(rng.integers(len(material.words), size=200), rng)[0]
         self._centre, self._scale = sample.mean(axis=1, keepdims=True), np.float32(0.6 / sample.std(axis=1).mean())
 
-    def _learn(self, shard: int, takes: Ints, chances: Floats) -> None:
-        rng, waiting, context = self._rngs[shard], self._waiting[shard], self._network.context
-        if not waiting:
-            chosen = takes[np.searchsorted(chances, rng.random(UPDATES_A_DRAW * SHARD_CLIPS))]
-            inputs, labels = self._material.lesson(chosen, rng)
-            inputs -= self._centre
-            inputs *= self._scale
-            size = (len(labels) - 2 * context) // UPDATES_A_DRAW
-            for start in range(0, UPDATES_A_DRAW * size, size):
-                waiting.append(
-                    (
-                        inputs[:, start : start + size + 2 * context].copy(),
-                        labels[start + context : start + context + size],
-                    )
-                )
-        inputs, labels = waiting.pop()
-        self._network.learn(inputs, labels, self._n_classes, NORMALISER_WEIGHT, self._gradients[shard])
-        self._gradients[shard] /= len(labels)
+        fans = [TAPS * len(sample)] + [TAPS * WIDTH] * (len(DILATIONS) - 1)
+        parts = [part for fan in fans for part in (rng.normal(0, fan**-0.5, WIDTH * fan), np.zeros(WIDTH))]
+        parts += [np.zeros((len(material.priors) + 1) * WIDTH), np.append(np.log(material.priors), 0)]
+        ends = np.cumsum([len(part) for part in parts]).tolist()
+        self._parts = [slice(end - len(part), end) for end, part in zip(ends, parts, strict=True)]
+        self._parameters = np.concatenate(parts, dtype=np.float32)
+        self._average, self._momentum, self._power = self._parameters.copy(), *np.zeros((2, ends[-1]), np.float32)
+        self._gradients = np.zeros((2, ends[-1]), np.float32)
+        self._network = kernel.Network(self._parameters, self._n_bands, WIDTH, DILATIONS)
 
-    def _update(self, shard: int) -> None:
-        done = self.n_done + 1
-        pace = min(done / 20, 1, (1 - self.n_done / self.n_updates) / SETTLING_SHARE)
-        for index, part in enumerate(self._parts):
-            if index // 2 % N_SHARDS != shard:
-                continue
-            values, momentum, gradient = (
-                self._parameters[part],
-                self._momentum[part],
-                self._gradients[:, part].sum(axis=0),
-            )
-            momentum *= np.float32(MOMENTUM)
-            momentum += gradient
-            if index % 2 == 0 and index < 2 * len(DILATIONS):
-                gradient += np.float32(MOMENTUM) * momentum
-                values *= np.float32(1 - pace * LAYER_RATE * WEIGHT_DECAY)
-                values -= np.float32(pace * LAYER_RATE) * orthogonalised(gradient.reshape(WIDTH, -1)).ravel()
-            else:
-                power = self._power[part]
-                power += np.float32(0.01) * (gradient * gradient - power)
-                rate = pace * ADAM_RATE * (1 - MOMENTUM) * (1 - 0.99**done) ** 0.5
-                values -= np.float32(rate) * momentum / (np.sqrt(power) + np.float32(1e-8))
-            if done % 4 == 0:
-                self._average[part] += np.float32(min(100 / self.n_updates, 1)) * (values - self._average[part])
+    def _lesson(self, takes: Ints, chances: Floats) -> list[tuple[Floats, Ints]]:
+        """Standardised inputs and their labels, in two parts."""
+        chosen, context = takes[chances.searchsorted(self._rng.random(UPDATE_CLIPS))], self._network.context
+        inputs, labels = self._material.lesson(chosen, self._rng)
+        inputs -= self._centre
+        cuts = [context, context + int(LARGER_PART * (len(labels) - 2 * context)), len(labels) - context]
+        return [(inputs[:, a - context : b + context] * self._scale, labels[a:b]) for a, b in pairwise(cuts)]
+
+    def _learn(self, part: int, lesson: list[tuple[Floats, Ints]]) -> None:
+        self._network.learn(*lesson[part], len(self._material.priors), NORMALISER_WEIGHT, self._gradients[part])
+
+    def _state(self, part: slice) -> tuple[Floats, Floats, Floats]:
+        return self._parameters[part], self._gradients[:, part], self._momentum[part]
+
+    def _move_layers(self, layers: list[slice], pace: float) -> None:
+        for part in layers:
+            kernel.muon_step(*self._state(part), WIDTH, pace * LAYER_RATE, WEIGHT_DECAY)
+
+    def _move_the_rest(self, pace: float) -> None:
+        rate = pace * ADAM_RATE * (1 - 0.99 ** (self.n_done + 1)) ** 0.5
+        for part in [*self._parts[1:-2:2], *self._parts[-2:]]:
+            kernel.adam_step(*self._state(part), self._power[part], rate)
 
     def run(self, until: int, takes: Ints, weights: Floats, n_jobs: int | None, report: Callable[[], None]) -> None:
         """Train up to update `until`, on `takes` drawn in proportion to their `weights`."""
-        chances = weights.cumsum() / weights.sum()
+        chances, layers = weights.cumsum() / weights.sum(), self._parts[:-2:2]
         chances[-1] = 1
-        with ThreadPoolExecutor(N_SHARDS - 1) as pool:
+        lesson = self._lesson(takes, chances)
+        with ThreadPoolExecutor(1) as pool:
 
-            def for_each_shard(task: Callable[..., None], *arguments: object) -> None:
-                others = range(1, N_SHARDS if count_threads(n_jobs) > 1 else 1)
-                running = [pool.submit(task, shard, *arguments) for shard in others]
-                for shard in range(N_SHARDS):
-                    if shard not in others:
-                        task(shard, *arguments)
-                for future in running:
-                    future.result()
+            def beside(task: Callable[[], None]) -> Callable[[], None]:
+                """Start a task on the other thread, if there is one. Calling the result finishes it."""
+                return pool.submit(task).result if count_threads(n_jobs) > 1 else task
 
             while self.n_done < until:
-                for_each_shard(self._learn, takes, chances)
-                for_each_shard(self._update)
+                finish = beside(partial(self._learn, 0, lesson))
+                self._learn(1, lesson)
+                lesson = self._lesson(takes, chances)
+                finish()
+                pace = min((self.n_done + 1) / 20, 1, (1 - self.n_done / self.n_updates) / SETTLING_SHARE)
+                finish = beside(partial(self._move_layers, layers[::2], pace))
+                self._move_layers(layers[1::2], pace)
+                self._move_the_rest(pace)
+                finish()
                 self.n_done += 1
+                if self.n_done % 8 == 0:
+                    self._average += np.float32(min(200 / self.n_updates, 1)) * (self._parameters - self._average)
                 report()
 
     def snapshot(self) -> Snapshot:

@@ -8,7 +8,7 @@ import numpy as np
 
 from tchmm.arrays import Floats, Ints
 from tchmm.audio.cepstra import Cepstra
-from tchmm.audio.endpoints import N_BANDS, find_endpoints
+from tchmm.audio.endpoints import N_BANDS, find_endpoints, low_level
 from tchmm.audio.spectra import HOP_SECONDS, frame_sizes, mel_analyser
 from tchmm.hmm.words import WordModels, softmax, stretch
 from tchmm.speech.engine import Evidence
@@ -52,9 +52,9 @@ class PaperEngine:
         span = find_endpoints(samples, self.sample_rate)
         # Without a model of speech, only a rise well above the background can count as one.
         power = mel_analyser(self.sample_rate, N_BANDS, 0.0).powers(samples).sum(axis=0)
-        if span is None or power[span].max() < 100 * np.quantile(power, 0.1):
+        if span is None or power[span].max() < 100 * low_level(power):
             return np.zeros((0, 2))
-        return HOP_SECONDS * np.array([[span.start, span.stop + 1]])
+        return np.array([[span.start * HOP_SECONDS, (span.stop + 1) * HOP_SECONDS]])
 
     def prepare(self, clips: Sequence[Floats], spans: list[slice | None] | None = None) -> Utterances:
         """`spans` replaces the detector's endpoints, for the paper's experiment."""

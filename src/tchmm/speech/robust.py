@@ -42,7 +42,7 @@ class Match(NamedTuple):
 
 
 def is_present(fit: Floats, loudness: Floats, rise: Floats) -> Bools:
-    """Whether a voice stands out. Babble and clatter can fit a word too, so the fainter it is the better it must fit."""
+    """Whether a voice stands out. Babble and clatter can fit a word too, so a fainter one must fit better."""
     # Deep rumble hides a word in the waveform but not in the spectrum.
     present: Bools = (fit + 4 * np.log(rise + 1e-3) > LEAST_PRESENCE) | (loudness > CLEAR_LOUDNESS)
     return present
@@ -96,7 +96,7 @@ class RobustEngine:
         return find_windows(self.network.analyse(powers, self.bands.to_power), self.models.most_states)
 
     def prepare(self, clips: Sequence[Floats]) -> Windows:
-        return self.windows([self.bands.powers(clip) for clip in clips])
+        return self.windows(self.bands.powers_of(clips))
 
     def match(self, windows: Windows, alpha: float | None) -> Match:
         models, rows = self.models, np.arange(len(windows.sequences))
@@ -114,16 +114,16 @@ class RobustEngine:
         by_step = np.add.reduceat(posteriors * spent, firsts, axis=1)[rows, best] / n_steps[rows, best]
 
         first = windows.first + spent[rows, firsts[best]]
-        stop = np.clip(first + n_steps[rows, best], 1, windows.lengths)
-        first = np.clip(first, 0, stop - 1)
-        return Match(scores, (by_state + by_step) / 2, first, stop, *strongest_syllables(windows, first, stop), traces)
+        stop = np.minimum(np.maximum(first + n_steps[rows, best], 1), windows.lengths)
+        first = np.minimum(np.maximum(first, 0), stop - 1)
+        loudness, rise, other_loudness = strongest_syllables(windows, first, stop)
+        return Match(scores, (by_state + by_step) / 2, first, stop, loudness, rise, other_loudness, traces)
 
     def judge(self, prepared: Windows, alpha: float | None) -> Evidence:
         match = self.match(prepared, alpha)
         probabilities = softmax(self.sharpness * match.scores)
-        allowance = 2.5 * np.clip(
-            -np.log(match.loudness / CLEAN_LOUDNESS + 1e-3), 0, 1
-        )  # noise lowers a true word's fit
+        # Noise lowers the fit of a true word.
+        allowance = -2.5 * np.log(np.minimum(np.maximum(match.loudness / CLEAN_LOUDNESS, 0.37), 1))
         said = 0.5 + 0.5 * np.tanh((match.fit - self.least_fit + LENIENCE + allowance) / (2 * FIT_SCALE))
         confidence = probabilities.max(axis=1) * said * np.minimum(match.loudness / (0.6 * FAINTEST_LOUDNESS), 1)
         present = is_present(match.fit, match.loudness, match.rise)

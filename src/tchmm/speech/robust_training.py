@@ -39,11 +39,11 @@ def _timing(takes: Sequence[Take]) -> tuple[float, float]:
     """The pause that ends an utterance, which is longer than those inside words; and the longest that one may last."""
     gaps: dict[int, list[int]] = {}
     for take in takes:
-        power = take.features[:, take.span].sum(axis=0)
+        power = take.speech.sum(axis=0)
         loud = runs(power > power.max() / 1000)
         gaps.setdefault(take.word, []).append((loud[1:, 0] - loud[:-1, 1]).max(initial=0))
     pause = max(float(np.quantile(lengths, 0.75)) for lengths in gaps.values()) * HOP_SECONDS * 1.25
-    longest = max(take.features[:, take.span].shape[1] for take in takes) * HOP_SECONDS * 1.25
+    longest = max(take.speech.shape[1] for take in takes) * HOP_SECONDS * 1.25
     return max(round(pause, 2), SHORTEST_PAUSE), round(longest + 0.3, 2)
 
 
@@ -98,7 +98,7 @@ class _Builder:
         held = rng.permutation(held)[: 2 * TUNING_CLIPS]
         varied = np.resize(held, min(max(len(held), 36 * len(self.material.n_states)), TUNING_CLIPS))
         clips = [self.takes[i].features for i in held]
-        for snr in (10.0, 5.0, 0.0):
+        for snr in (10.0, 20.0, 0.0):
             clips += self.material.clips(varied, np.full(len(varied), snr), rng)
         truth = self.material.words[np.concatenate([held, varied, varied, varied])]
         windows = map_threads(lambda piece: engine.windows(list(piece)), list(pieces(clips, 128)), self.n_jobs)

@@ -16,7 +16,7 @@ REPEAT_DIP_DB = 20.0
 
 def _looks_repeated(take: Take, usual_frames: float) -> bool:
     """Far too long, with a pause between two loud parts."""
-    power = take.features[:, take.span].sum(axis=0)
+    power = take.speech.sum(axis=0)
     if len(power) < REPEAT_LENGTH * usual_frames:
         return False
     loud_both_sides = np.minimum(np.maximum.accumulate(power), np.maximum.accumulate(power[::-1])[::-1])

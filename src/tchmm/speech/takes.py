@@ -5,11 +5,13 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
 from tchmm.arrays import Floats
+from tchmm.audio.cepstra import cosine_basis, deltas
 from tchmm.audio.reading import Clip, rate_of
 from tchmm.errors import CorpusError, InputError, TchmmError, raise_together
 from tchmm.parallel import Progress, map_threads, pieces
@@ -25,6 +27,19 @@ class Take:
     features: Floats  # as the preset wants them
     span: slice | None  # the frames of speech; None if there is none
     fingerprint: tuple[int, int]
+
+    @property
+    def speech(self) -> Floats:
+        """Of band powers: those in the span."""
+        return self.features[:, self.span]
+
+    @cached_property
+    def cepstra(self) -> Floats:
+        """Of band powers: features for the Gaussian models that start training off."""
+        floored = self.speech + np.float32(1e-4) * self.speech.sum(axis=0).max()
+        cepstra = np.log(floored).T @ cosine_basis(len(floored), 13)
+        cepstra -= cepstra.mean(axis=0)
+        return np.concatenate([cepstra, deltas(cepstra)], axis=1)
 
     def parts(self, n_frames: int) -> list["Take"]:
         """The same take, with its speech cut into spans of at most `n_frames`."""

@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from tchmm import checks
 from tchmm.arrays import Floats, Ints
 from tchmm.audio.bands import Bands
