@@ -25,8 +25,8 @@ DIRECTIVES = {
     "initializedcheck": False,
 }
 PLATFORM = sysconfig.get_platform()  # follows _PYTHON_HOST_PLATFORM when cross-compiling
-# MSVC has no vector extensions: it builds the plain-float baseline alone.
-FLAGS = ["/O2"] if PLATFORM.startswith("win") else ["-O3", "-g0", "-ffp-contract=fast", "-fno-math-errno", "-Wno-psabi"]
+GCC_FLAGS = [os.environ.get("TCHMM_OPTIMISE", "-O3"), "-g0", "-ffp-contract=fast", "-fno-math-errno", "-Wno-psabi"]
+FLAGS = ["/O2"] if PLATFORM.startswith("win") else GCC_FLAGS  # MSVC has no vector extensions: it gets plain floats
 
 
 class BuildApart(build_ext):
@@ -63,6 +63,6 @@ wide = [
     extension(built.name.replace(".", f".{package}."), built.sources, flags)
     for built in baseline[: len(VECTOR_KERNELS)]
     for package, flags in X86_FLAGS.items()
-    if PLATFORM.endswith("x86_64")
+    if PLATFORM.endswith("x86_64") and "arm64" not in os.environ.get("ARCHFLAGS", "")
 ]
 setup(ext_modules=baseline + wide, cmdclass={"build_ext": BuildApart})

@@ -135,9 +135,8 @@ class Study:
         for name, figures in cases.items():
             row(name, *(f"{value:.1f}" for value in np.mean(figures, axis=0)))
         pairs = [np.concatenate([a, b]) for a, b in zip(test.clips, test.clips[::-1], strict=True)]
-        print(
-            f"\nTwo words in a clip, rejected: {percent(r.word is None for r in self.arabic14.recognize_many(pairs, RATE))}"
-        )
+        rejected = percent(result.word is None for result in self.arabic14.recognize_many(pairs, RATE))
+        print(f"\nTwo words in a clip, rejected: {rejected}")
 
     def recordings(self):
         test, rng, room = self.parts("arabic14")[1], np.random.default_rng(0), self.all_noises["rain"]
@@ -203,18 +202,16 @@ class Study:
                 f"{np.median(late) * 1000:.0f} ms",
                 percent(late <= 0.4),
             )
-        print(
-            f"\nFalse words in the noise recordings: {sum(len(self._spot(self.arabic14, n)) for n in self.all_noises.values())}"
-        )
+        false_words = sum(len(self._spot(self.arabic14, noise)) for noise in self.all_noises.values())
+        print(f"\nFalse words in the noise recordings: {false_words}")
         given, spoken = self.parts("arabic26")
         half = set(sorted(set(given.words))[::2])
         recognizer = train(known, unknown=given.where(lambda i: given.words[i] in half).clips)
         spoken = spoken.where(lambda i: spoken.words[i] not in half)
         triggers = len(self._spot(recognizer, joined(spoken.clips, rng)[0]))
         own = percent(r.word == w for r, w in zip(recognizer.recognize_many(test.clips, RATE), test.words, strict=True))
-        print(
-            f"With half of arabic26 as unknown speech, the other half: {100 - 100 * triggers / len(spoken.clips):.1f} quiet; own words {own}"
-        )
+        quiet = 100 - 100 * triggers / len(spoken.clips)
+        print(f"With half of arabic26 as unknown speech: no trigger from {quiet:.1f} of the rest; own words {own}")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 import os
 import sys
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -25,13 +24,6 @@ def make(tmp_path):
         return tmp_path
 
     return make
-
-
-@pytest.fixture(scope="session")
-def data():
-    if not os.environ.get("TCHMM_DATA"):
-        pytest.skip("set TCHMM_DATA to the folder of the public corpora")
-    return Path(os.environ["TCHMM_DATA"])
 
 
 def names(files):

@@ -34,8 +34,7 @@ cdef struct Problem:  # one call's arrays; a step is 0 where all items share the
     int64_t* paths
 
 
-cdef cnp.ndarray as_numbers(value, str name, int type_number):
-    """`value` as an aligned C array of a type, in this machine's byte order; float32 may stay as it is."""
+cdef cnp.ndarray as_array(value, str name):
     cdef cnp.ndarray array
     try:
         array = value if cnp.PyArray_CheckExact(value) else cnp.PyArray_FROM_O(value)
@@ -43,6 +42,12 @@ cdef cnp.ndarray as_numbers(value, str name, int type_number):
         raise InputError(f"{name} must be a rectangular array of numbers") from error
     if cnp.PyArray_SIZE(array) > MOST_CELLS:
         raise LimitError(f"{name} holds {array.size:,} values; the limit is {MOST_CELLS:,}")
+    return array
+
+
+cdef cnp.ndarray as_numbers(value, str name, int type_number):
+    """`value` as an aligned C array of a type, in this machine's byte order; float32 may stay as it is."""
+    cdef cnp.ndarray array = as_array(value, name)
     if type_number == cnp.NPY_FLOAT32 and cnp.PyArray_TYPE(array) != cnp.NPY_FLOAT32:
         type_number = cnp.NPY_FLOAT64
     if cnp.PyArray_TYPE(array) == type_number and cnp.PyArray_ISCARRAY_RO(array) and cnp.PyArray_ISNOTSWAPPED(array):
@@ -234,7 +239,7 @@ cdef int solve(const Problem* problem, bint batched, Scratch* scratch) except -1
 
 
 cdef cnp.ndarray describe_scores(Problem* problem, log_emissions, bint batched):
-    cdef cnp.ndarray scores = as_numbers(log_emissions, "log_emissions", cnp.NPY_FLOAT32)
+    cdef cnp.ndarray scores = as_array(log_emissions, "log_emissions")
     if scores.ndim != 2 + batched or scores.shape[batched] == 0 or scores.shape[batched + 1] == 0:
         wanted = "(items, frames, states)" if batched else "(frames, states)"
         raise InputError(f"log_emissions has shape {(<object>scores).shape}; it needs {wanted}, with at least one "
@@ -243,6 +248,7 @@ cdef cnp.ndarray describe_scores(Problem* problem, log_emissions, bint batched):
     problem.n_frames, problem.n_states = scores.shape[batched], scores.shape[batched + 1]
     if problem.n_states > MOST_STATES:
         raise LimitError(f"log_emissions has {problem.n_states:,} states; the limit is {MOST_STATES:,}")
+    scores = as_numbers(scores, "log_emissions", cnp.NPY_FLOAT32)
     problem.scores, problem.is_double = scores.data, cnp.PyArray_TYPE(scores) == cnp.NPY_FLOAT64
     problem.lengths, problem.slots, problem.start, problem.end, problem.paths = NULL, NULL, NULL, NULL, NULL
     problem.slots_step = problem.start_step = problem.end_step = 0

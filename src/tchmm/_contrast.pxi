@@ -22,10 +22,19 @@ cdef float mean_up_to(const float* values, const float* counted, Py_ssize_t n, f
     cdef Py_ssize_t v
     for v in range(whole_vectors(n)):
         x = vec_load(values + v * LANES)
-        weight = vec_if_greater(x, vec_splat(ceiling), vec_splat(0.0), vec_load(counted + v * LANES))
+        weight = vec_if_greater(x, vec_splat(ceiling * <float>1.0001), vec_splat(0.0), vec_load(counted + v * LANES))
         total += weight * x
         count += weight
     return vec_sum(total) / max(vec_sum(count), 1)
+
+
+cdef float noise_floor(const float* values, const float* counted, Py_ssize_t n) noexcept nogil:
+    """The mean of the values below the mean: a low quantile that needs no sorting.
+
+    Repeating that hardly lowers it in noise, but does in a clip trimmed to its speech, which has no floor to remove.
+    """
+    cdef float floor = mean_up_to(values, counted, n, mean_up_to(values, counted, n, INFINITY))
+    return min(floor, <float>1.1 * mean_up_to(values, counted, n, mean_up_to(values, counted, n, floor)))
 
 
 cdef void contrast(const Powers* powers, float* work, float* out, Py_ssize_t out_stride,
@@ -62,8 +71,7 @@ cdef void contrast(const Powers* powers, float* work, float* out, Py_ssize_t out
     scale = n_bands / level
     for band in range(n_bands):
         row = work + band * stride
-        # The mean of the values below the mean: a low quantile that needs no sorting.
-        floor = mean_up_to(row + first, counted, n_near, mean_up_to(row + first, counted, n_near, INFINITY))
+        floor = noise_floor(row + first, counted, n_near)
         floors[band] = powf(floor, 1 / COMPRESSION)
         for t in range(n // 2):
             out[band * out_stride + t] = max(row[2 * t] - floor, <float>0) * scale

@@ -4,6 +4,17 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
 
+cdef extern from *:
+    """
+    #ifdef TCHMM_SEPARATE_BLOCKS /* for AddressSanitizer: each array ends where its block does */
+    #define SEPARATE_BLOCKS 1
+    #else
+    #define SEPARATE_BLOCKS 0
+    #endif
+    """
+    bint SEPARATE_BLOCKS
+
+
 cdef struct Scratch:
     void* newest_block  # each block starts with a pointer to the one before
     char* unused
@@ -19,16 +30,17 @@ cdef inline void* take(Scratch* scratch, Py_ssize_t n_bytes) except NULL nogil:
     """Uninitialised memory on a cache line's boundary, valid until `release`."""
     cdef Py_ssize_t size
     cdef void** block
-    n_bytes = (n_bytes + 64) & ~63
+    cdef size_t alignment = 8 if SEPARATE_BLOCKS else 64
+    n_bytes = (max(n_bytes, 1) + alignment - 1) & ~(alignment - 1)
     if n_bytes > scratch.n_unused:
-        size = max(n_bytes, 16384)
-        block = <void**>malloc(size + 72)
+        size = n_bytes if SEPARATE_BLOCKS else max(n_bytes, 16384)
+        block = <void**>malloc(size + alignment)
         if block == NULL:
             with gil:
                 raise MemoryError(f"cannot allocate {size} bytes")
         block[0] = scratch.newest_block
         scratch.newest_block = block
-        scratch.unused = <char*>((<size_t>block + 71) & ~<size_t>63)
+        scratch.unused = <char*>((<size_t>block + alignment) & ~(alignment - 1))
         scratch.n_unused = size
     scratch.unused += n_bytes
     scratch.n_unused -= n_bytes

@@ -11,6 +11,7 @@ SHORTEST_PULSE = 6  # frames: a click, smeared by the window, is shorter
 LONGEST_GAP = 25  # frames: a stop's closure is shorter
 DEPTH_DB = 35.0  # how far below its peak a word is followed
 PHRASE_DB = 14.0  # how much weaker than the loudest a word of the same phrase may be
+STEADY = 1.6  # noise alone holds no level this far above its own background
 MARGIN_DB = 9.0  # above the background
 
 
@@ -48,7 +49,7 @@ def _above_background(power: Floats, peak: float, depth_db: float) -> Bools:
 
 
 def find_endpoints(samples: Floats, rate: int, longest_pause: int = 0) -> slice | None:
-    """The frames of the clip's strongest utterance, or None if nothing in it lasts longer than a click.
+    """The frames of the clip's strongest utterance, or None if it holds only steady noise and clicks.
 
     It takes in others about as loud across pauses of up to `longest_pause` frames, as a phrase needs.
     """
@@ -59,6 +60,8 @@ def find_endpoints(samples: Floats, rate: int, longest_pause: int = 0) -> slice 
     hiss = bands[mel_edges(rate, N_BANDS)[1:-1] > FRICATIVE_HERTZ].sum(axis=0)
     sustained = _sustained(power)
     peak = float(sustained.max())
+    if peak < STEADY * low_level(power) and _sustained(hiss).max() <= STEADY * low_level(hiss):
+        return None
     # Weak fricatives hardly lift the total, but stand well above the background in the high bands.
     active = _above_background(power, peak, DEPTH_DB) | _above_background(hiss, peak, DEPTH_DB + 10)
     pulses = runs(active)

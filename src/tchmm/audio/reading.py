@@ -81,6 +81,8 @@ def _as_frames(samples: ArrayLike, name: str) -> np.ndarray[Any, Any]:
 def to_mono(samples: ArrayLike, name: str = "the audio") -> Floats:
     """Average the channels of (samples,) or (samples, channels). Integers have their type's range as full scale."""
     array = _as_frames(samples, name)
+    if len(array) > limits.CHUNK_SAMPLES:
+        raise LimitError(f"{name} has {len(array):,} samples; the limit is {limits.CHUNK_SAMPLES:,} at a time")
     if array.dtype != np.float32 or array.ndim == 2 or not array.flags.carray:
         with np.errstate(over="ignore", invalid="ignore"):  # the check below reports it
             array = _mixed_down(array)

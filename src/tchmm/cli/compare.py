@@ -35,7 +35,7 @@ def _accuracy_tables(by_alpha: Sequence[Sequence[Record]]) -> list[str]:
 
 
 def _load_table(clean: Sequence[Record]) -> str:
-    beside_paper = clean[0]["preset"] == "paper"
+    beside_paper, wide_open = clean[0]["preset"] == "paper", clean[0]["open_load_ratio"]
     header = ["trellis", "log-additions", "C_tcm/C_log", "of V·T·N·k", "Gaussians", "decoding µs"]
     rows = []
     for record in clean:
@@ -51,8 +51,8 @@ def _load_table(clean: Sequence[Record]) -> str:
     return (
         f"Load of a clean{' synthetic' * clean[0]['synthetic']} clip\n"
         + format_table(header + ["the paper's", "its ratio"] * beside_paper, rows)
-        + f"\nThe nominal V·T·N·k is {clean[0]['nominal_log_additions']:,.0f}. With the slots wide open, C_tcm/C_log is "
-        f"{clean[0]['open_load_ratio']:.1%}:\nthe saving down to there is only cells that no path reaches."
+        + f"\nThe nominal V·T·N·k is {clean[0]['nominal_log_additions']:,.0f}."
+        + f"\nWith the slots wide open, which drops only unreachable cells, C_tcm/C_log is {wide_open:.1%}."
     )
 
 

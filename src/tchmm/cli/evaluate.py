@@ -51,7 +51,8 @@ def _tables(records: Sequence[Record]) -> Iterator[str]:
             for clean, *noisy in groups
         ]
         if rows:
-            yield f"Accuracy (%) by {name}\n" + format_table([name, "clips", *map(condition_name, records)], rows)
+            header = [name, "clips", *map(condition_name, records)]
+            yield f"Accuracy (%) by {name}\n{format_table(header, rows)}"
     confusions: Counter[tuple[str, str]] = Counter()
     for record in records:
         confusions.update({(row["said"], row["heard"]): row["clips"] for row in record["confusions"]})
@@ -63,10 +64,11 @@ def _tables(records: Sequence[Record]) -> Iterator[str]:
 def run(arguments: Namespace) -> None:
     draw = picture_writer(arguments.plot, "plot_confusions")
     with ProgressBars(quiet=True) as progress:
+        options = {name: getattr(arguments, name) for name in ("snr", "alpha", "threshold", "seed")}
+        recognizer, noise = load(arguments.model), arguments.noise or ()
         records = evaluate(
-            load(arguments.model), arguments.corpus, noise=arguments.noise or (), snr=arguments.snr, alpha=arguments.alpha,
-            threshold=arguments.threshold, seed=arguments.seed, n_jobs=arguments.jobs, progress=progress,
-        )  # fmt: skip
+            recognizer, arguments.corpus, noise=noise, n_jobs=arguments.jobs, progress=progress, **options
+        )
     if arguments.output_format == "json":
         write_records("json", records, [])
     elif arguments.output_format:

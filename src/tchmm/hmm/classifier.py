@@ -171,6 +171,13 @@ class TCHMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         labels: AnyArray = self.classes_[best]
         return labels
 
+    def score(self, X: Any, y: Sequence[Hashable] | AnyArray, sample_weight: Any = None) -> float:
+        """The share of sequences classified right. Unlike scikit-learn's, it takes labels of any type."""
+        predicted = self.predict(X).tolist()
+        classes, labels = encode_labels(y, len(predicted), "labels")
+        right = [a == b for a, b in zip(predicted, classes[labels].tolist(), strict=True)]
+        return float(np.average(right, weights=sample_weight))
+
     def align(self, X: Any, y: Sequence[Hashable] | AnyArray | None = None) -> list[Ints]:
         """Each sequence's state at each frame, in the model of its label `y`, or of its predicted class."""
         sequences = self._read(X)

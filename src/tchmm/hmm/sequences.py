@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 
 from tchmm import checks, limits
-from tchmm.arrays import Any, Floats
+from tchmm.arrays import AnyArray, Floats
 from tchmm.errors import InputError, LimitError
 from tchmm.kernels import viterbi as kernel
 
@@ -41,6 +41,8 @@ def as_sequences(data: Any, time_axis: int | str = "auto", n_dimensions: int | N
                 f"sequence {index} has shape {sequence.shape}; it needs (frames, {wanted or 'dimensions'}) "
                 f"with at least one frame{hint}"
             )
+        if sequence.size > limits.TRELLIS_CELLS:
+            raise LimitError(f"sequence {index} holds {sequence.size:,} values; the limit is {limits.TRELLIS_CELLS:,}")
     return sequences
 
 

@@ -16,9 +16,9 @@ from tchmm.speech.takes import Take
 BACKGROUND, OTHER_SPEECH, FIRST_STATE = 0, 1, 2  # the network's classes
 UNKNOWN, MADE_UP = -1, -2  # in place of a word's number
 MADE_UP_SHARE = 0.09  # of the draws; more where the words are few and so give less contrast
-UNKNOWN_SHARE = 0.2
+UNKNOWN_SHARE = 0.35
 N_MADE_UP = 600
-QUIET_SHARE, NOISE_ONLY_SHARE, TRIMMED_SHARE, MASKED_SHARE = 0.22, 0.05, 0.15, 0.2
+QUIET_SHARE, NOISE_ONLY_SHARE, TRIMMED_SHARE, MASKED_SHARE = 0.22, 0.05, 0.22, 0.2
 LOWEST_SNR = -5.0
 LESSON_MARGINS = (0, 30)  # frames around the word
 CLIP_MARGINS = (10, 35)  # the same, in versions that stand for users' clips

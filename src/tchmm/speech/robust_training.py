@@ -26,6 +26,7 @@ PRIOR_WEIGHT = 0.3  # how far posteriors are turned into likelihoods
 SLOT_EXAMPLES = 60  # versions of each word
 TUNING_CLIPS = 800  # in each condition
 MOST_PINCHED = 0.04  # the share of clips whose fit the slots may cut by half a nat
+STRICTER_WITH_UNKNOWN = 0.25  # nats of fit: whoever gives speech to ignore expects to meet some
 SHORTEST_PAUSE = 0.24
 FIT_RANGE = (-3.45, -2.4)  # of the least fit: few or odd held-out takes cannot move it further
 
@@ -156,6 +157,7 @@ def train_robust(
         tuning, least_fit = builder.tune(
             train(int(HELD_OUT_UNTIL * n_updates), np.setdiff1d(everything, held)), held, by_group
         )
+        least_fit += STRICTER_WITH_UNKNOWN * bool(unknown)
         weights[held] *= 2  # to catch up
         engine = train(n_updates, everything)
     return replace(engine, alpha=tuning.alpha, sharpness=tuning.sharpness, least_fit=least_fit), tuning

@@ -1,0 +1,53 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+KERNELS := setup.py $(wildcard src/tchmm/*.pyx src/tchmm/*.pxd src/tchmm/*.pxi src/tchmm/*.h)
+CYTHON := $(filter-out setup.py %.h,$(KERNELS))
+
+.PHONY: demo test lint sanitize ports packages fuzz bench accuracy clean
+
+demo: $(VENV)/built
+	$(BIN)/tchmm compare
+
+test: $(VENV)/extra-test
+	$(BIN)/pytest -n auto --dist loadfile
+
+lint: $(VENV)/extra-test $(VENV)/extra-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint $(CYTHON)
+	$(BIN)/mypy
+
+sanitize ports packages: $(VENV)/extra-test
+	BIN=$(abspath $(BIN)) bash scripts/$@.sh
+
+FUZZ_SECONDS ?= 600
+fuzz: $(VENV)/extra-fuzz
+	$(BIN)/python tests/fuzz/fuzz_model.py -max_total_time=$(FUZZ_SECONDS) -max_len=96 -len_control=0
+	$(BIN)/python tests/fuzz/fuzz_corpus.py -max_total_time=$(FUZZ_SECONDS) -max_len=200 -len_control=0
+
+bench: $(VENV)/extra-bench
+	$(BIN)/pytest benchmarks -q --benchmark-quiet --disable-warnings
+
+accuracy: $(VENV)/built
+	$(BIN)/python benchmarks/accuracy.py
+
+clean:
+	rm -rf build dist src/*.egg-info $(VENV)/built
+	find src -name '*.so' -delete
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+# The build tools stay in the environment, so that a changed kernel rebuilds alone.
+$(VENV)/built: pyproject.toml $(KERNELS) | $(BIN)/python
+	$(BIN)/pip install --quiet "setuptools>=77" "Cython>=3.1" numpy
+	$(BIN)/pip install --quiet --no-build-isolation --editable .
+	touch $@
+
+$(VENV)/extra-%: pyproject.toml | $(VENV)/built
+	$(BIN)/python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']['$*'], sep='\n')" > $@.txt
+	$(BIN)/pip install --quiet --requirement $@.txt
+	touch $@
+
+.PRECIOUS: $(VENV)/extra-%

@@ -1,0 +1,33 @@
+# Install outside the checkout, each time into a new environment, and run `tchmm compare`.
+# PYTHONS names three interpreters: for a wheel with the lowest dependencies, the source archive, and a git URL.
+set -euo pipefail
+project="$(cd "$(dirname "$0")/.." && pwd)"
+read -r oldest middle newest <<<"${PYTHONS:-python3.11 python3.12 python3.13}"
+work="$(mktemp -d)"
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+install() {
+    "$2" -m venv "$1"
+    "$1/bin/pip" install --quiet "${@:3}"
+    "$1/bin/python" --version
+    "$1/bin/tchmm" --version
+    "$1/bin/tchmm" compare --alpha -0.15 --snr 10 | sed -n 1,4p
+}
+
+git clone --quiet "$project" clone
+"$oldest" -m venv builder
+builder/bin/pip install --quiet build
+builder/bin/python -m build --outdir dist clone >build.log 2>&1 || { cat build.log; exit 1; }
+lowest=$(builder/bin/python - <<'PYTHON'
+import tomllib
+with open("clone/pyproject.toml", "rb") as file:
+    project = tomllib.load(file)["project"]
+extras = project["optional-dependencies"]
+print(*(need.replace(">=", "==") for need in project["dependencies"] + extras["plot"] + extras["mic"] + extras["cluster"]))
+PYTHON
+)
+install wheel "$oldest" dist/*.whl $lowest hypothesis pytest pytest-xdist
+(cd clone && ../wheel/bin/pytest -q -n auto --dist loadfile)
+install archive "$middle" dist/*.tar.gz
+install git "$newest" "git+file://$project"

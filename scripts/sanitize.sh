@@ -1,0 +1,13 @@
+# The kernels' tests under AddressSanitizer and UBSan, on each instruction set that this machine runs.
+source "$(dirname "$0")/build_variant.sh"
+
+checks="-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+# Scratch memory normally comes in shared blocks, which would hide an overrun from one array into the next.
+CC=gcc CFLAGS="$checks -DTCHMM_SEPARATE_BLOCKS" LDFLAGS="$checks" TCHMM_OPTIMISE=-O0 build_variant sanitize
+
+export PYTHONPATH="$PWD/build/sanitize/lib" ASAN_OPTIONS=detect_leaks=0
+export LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)"
+for name in $("$BIN/python" -c "from tchmm.kernels import AVAILABLE; print(*AVAILABLE)"); do
+    echo "sanitizers, $name"
+    TCHMM_ISA=$name "$BIN/pytest" -q -n auto --capture=sys tests/kernel
+done

@@ -1,0 +1,186 @@
+import csv
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from voices import RATE, WORDS, command, hiss, in_a_row, synthetic
+
+from tchmm.experiments.corpus import synthetic_corpus_path
+
+CORPUS = synthetic_corpus_path()
+FIVE = min((CORPUS / "test/five").iterdir())
+CLIPS, SAID = (column[::8] for column in synthetic("test")[:2])
+RECORDING = (in_a_row(CLIPS)[0] * 30000).astype("<i2")
+
+
+def rows(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def is_picture(path):
+    return path.read_bytes()[:4] == b"\x89PNG" and path.stat().st_size > 10_000
+
+
+def test_compare_prints_both_tables_beside_the_papers(tmp_path):
+    done = command("compare", "--plot", cwd=tmp_path)
+    for text in (
+        "synthetic",
+        "endpoints from the clean clip",
+        "The paper's accuracy",
+        "α = -0.17",
+        "14,420",
+        "wide open",
+    ):
+        assert text in done.stdout
+    assert "training" in done.stderr
+    assert is_picture(tmp_path / "comparison.png")
+
+
+@pytest.mark.parametrize(
+    "options", ["--emission gaussian --states 6 --skips", "--features lpcc --components 64 --endpoints noisy"]
+)
+def test_compare_gives_records_for_other_systems(options):
+    records = json.loads(command("compare", "--json", "--snr", 10, "--alpha", 0, -0.15, *options.split()).stdout)
+    assert [record["alpha"] for record in records] == [None] * 3 + [0] * 3 + [-0.15] * 3
+    assert records[0]["accuracy"] > 80
+    assert 1 == records[0]["load_ratio"] > records[3]["load_ratio"] > records[6]["load_ratio"]
+
+
+def test_words_that_look_like_formulas_or_numbers_stay_text(tmp_path):
+    names, lines = {"five": "=1+1", "no": "007", "stop": "NA"}, ["Takes;;", "File;Word;Speaker"]
+    for word, name in names.items():
+        for file in sorted((CORPUS / "train" / word).iterdir())[:3]:
+            shutil.copy(file, tmp_path / f"{word}{file.name}")
+            lines.append(f"{word}{file.name};{name};{file.stem}")
+    (tmp_path / "takes.csv").write_text("\r\n".join(lines), encoding="utf-8-sig")
+    assert "one of the files to train on" in command("train", "takes.csv", "-o", "takes.csv", cwd=tmp_path).stderr
+    done = command("train", "takes.csv", "-o", "model", cwd=tmp_path)
+    assert "found 3 word(s), 9 clips, 3 speaker(s)" in done.stderr
+    assert "held-out accuracy" in done.stdout
+    files = [line.split(";")[0] for line in lines[2::3]]
+    assert [
+        r["word"] for r in json.loads(command("recognize", "model", *files, "--json", cwd=tmp_path).stdout)
+    ] == list(names.values())
+    assert [r["word"] for r in rows(command("recognize", "model", *files, "--csv", cwd=tmp_path).stdout)] == [
+        "'=1+1",
+        "007",
+        "NA",
+    ]
+
+
+def test_a_bad_file_costs_only_its_own_row(model_file):
+    done = command("recognize", model_file, FIVE, "missing.wav", FIVE.parent, "--json")
+    records = json.loads(done.stdout)
+    assert (done.returncode, len(records), "missing.wav" in done.stderr) == (1, 10, True)
+    assert [(r["word"], bool(r["error"])) for r in records[:3]] == [("five", False), (None, True), ("five", False)]
+    table = command("recognize", model_file, FIVE)
+    assert (table.returncode, table.stderr, table.stdout.split()[-4]) == (0, "", "five")
+
+
+def test_evaluate_in_each_format(model_file, tmp_path):
+    soundfile.write(tmp_path / "fan $1$.wav", hiss(2, 0.1), RATE)
+    line = ["evaluate", model_file, CORPUS, "--noise", tmp_path / "fan $1$.wav", "--snr", -10]
+    table = command(*line, "--plot", tmp_path / "a.png").stdout
+    assert all(
+        text in table for text in ("fan $1$ -10 dB", "by word", "by speaker", "unknown rejected", "Most confused")
+    )
+    assert is_picture(tmp_path / "a.png")
+    totals = [float(row["accuracy"]) for row in rows(command(*line, "--csv").stdout) if row["row"] == "all"]
+    assert totals == [record["accuracy"] for record in json.loads(command(*line, "--json").stdout)]
+
+
+def test_inspect(model_file, tmp_path):
+    assert all(word in command("inspect", model_file).stdout for word in WORDS[:1])
+    assert "confidence" in command("inspect", model_file, FIVE, "--plot", cwd=tmp_path).stdout
+    assert is_picture(tmp_path / "trellis.png")
+    states = json.loads(command("inspect", model_file, FIVE, "--json", "--word", "no", "--alpha", -0.3).stdout)
+    assert all(state["earliest"] <= state["entered"] <= state["latest"] for state in states)
+
+
+def test_spot_gives_the_same_words_from_a_file_and_a_pipe(model_file, tmp_path):
+    soundfile.write(tmp_path / "long.flac", RECORDING, RATE)
+    found = command("spot", model_file, tmp_path / "long.flac", "--json").stdout
+    assert [json.loads(line)["word"] for line in found.splitlines()] == SAID
+    stereo = np.repeat(RECORDING, 2).tobytes()
+    assert command("spot", model_file, "-", "--rate", RATE, "--channels", 2, "--json", input=stereo).stdout == found
+    labels = command("spot", model_file, tmp_path / "long.flac", "--audacity").stdout
+    assert [line.split("\t")[2] for line in labels.splitlines()] == SAID
+    assert [row["word"] for row in rows(command("spot", model_file, tmp_path / "long.flac", "--csv").stdout)] == SAID
+
+
+def test_spot_answers_before_its_input_ends(model_file):
+    line = [sys.executable, "-m", "tchmm", "spot", model_file, "-", "--rate", str(RATE), "--json"]
+    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdin.write(RECORDING[: 2 * RATE].tobytes())
+        process.stdin.flush()
+        assert json.loads(process.stdout.readline())["word"] == SAID[0]
+
+
+def with_alsa_devices(tmp_path, configuration):
+    """An environment in which ALSA has these devices too."""
+    probe = subprocess.run([sys.executable, "-c", "import sounddevice"], capture_output=True)
+    if sys.platform != "linux" or probe.returncode:
+        pytest.skip("needs ALSA, sounddevice and the PortAudio library")
+    (tmp_path / ".asoundrc").write_text(configuration)
+    return {**os.environ, "HOME": str(tmp_path)}
+
+
+def test_listen_through_a_virtual_microphone(model_file, tmp_path):
+    (np.pad(RECORDING, (0, 9 * RATE)) / 32768).astype("<f4").tofile(tmp_path / "sound.raw")
+    device = f'pcm.virtual {{ type file; slave.pcm {{ type null }} file "/dev/null"; infile "{tmp_path}/sound.raw" }}'
+    line, environment = (
+        ["listen", model_file, "--json", "--seconds", 6, "--device"],
+        with_alsa_devices(tmp_path, device),
+    )
+    done = command(*line, "virtual", env=environment)
+    assert [json.loads(line)["word"] for line in done.stdout.splitlines()] == SAID
+    assert "virtual" in command(*line, "another", env=environment).stderr
+
+
+@pytest.mark.skipif(Path("/dev/snd").exists(), reason="this machine has a sound card")
+def test_listen_says_when_there_is_no_microphone(model_file, tmp_path):
+    done = command("listen", model_file, env=with_alsa_devices(tmp_path, ""))
+    assert (done.returncode, done.stdout, "no microphone" in done.stderr) == (1, "", True)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+def test_a_terminal_gets_progress_bars():
+    import pty
+    import termios
+
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 80))
+    subprocess.run(
+        [sys.executable, "-m", "tchmm", "compare", "--snr", "9"], stderr=theirs, stdout=subprocess.PIPE, check=True
+    )
+    assert b"%|" in os.read(ours, 4096)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train . -o model", "no recordings"),
+        ("train . -o nowhere/model", "there is no folder nowhere"),
+        ("recognize missing.tchmm a.wav", "cannot read missing.tchmm"),
+        ("recognize CLIP MODEL", "not a tchmm model"),
+        ("recognize MODEL CLIP --alpha -2 --json", "alpha must be"),
+        ("compare --noise missing.wav", "missing.wav"),
+        ("compare --plot picture.doc", "end its name in .png"),
+        ("compare --preset robust --states 4", "does not apply"),
+        ("inspect MODEL --plot", "MODEL FILE"),
+        ("inspect MODEL CLIP --word maybe", "has no word"),
+        ("spot MODEL -", "--rate"),
+        ("spot MODEL missing.wav", "missing.wav"),
+    ],
+)
+def test_a_mistake_gets_a_message(model_file, tmp_path, line, message):
+    done = command(*({"MODEL": model_file, "CLIP": FIVE}.get(part, part) for part in line.split()), cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert message in done.stderr

@@ -1,0 +1,129 @@
+"""tchmm inside other people's programs: threads, fork, memory, Ctrl-C and limits."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from voices import RATE, synthetic
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's resource limits")
+CLIPS = synthetic("test")[0]
+PRELUDE = """
+import resource, signal, sys, time
+import numpy as np, tchmm
+recognizer = tchmm.load(sys.argv[1])
+chain = np.where(np.eye(4) + np.eye(4, k=1), -1.0, -np.inf)
+"""
+
+
+def run(script, model_file, cwd=None):
+    line = [sys.executable, "-c", PRELUDE + script, model_file]
+    done = subprocess.run(
+        line, capture_output=True, text=True, cwd=cwd, env={**os.environ, "OPENBLAS_NUM_THREADS": "1"}
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_eight_threads_give_the_serial_results(recognizer):
+    serial = [recognizer.recognize(clip, RATE) for clip in CLIPS]
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(lambda clip: recognizer.recognize(clip, RATE), CLIPS * 16)) == serial * 16
+
+
+@linux_only
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_it_works_after_fork(recognizer):
+    expected, context = recognizer.recognize_many(CLIPS * 5, RATE, n_jobs=2), multiprocessing.get_context("fork")
+    child = context.Process(target=lambda: sys.exit(recognizer.recognize_many(CLIPS * 5, RATE, n_jobs=2) != expected))
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+
+
+@linux_only
+def test_a_million_calls_leak_nothing(model_file):
+    script = """
+scores, slots, clip = -np.ones((6, 4)), [[0, 5]] * 4, np.sin(np.arange(2000.0) ** 1.5)
+def work(n):
+    for i in range(n):
+        tchmm.viterbi(scores, chain)
+        if i % 50 == 0:
+            tchmm.viterbi_batch(scores[None], chain, slots, lengths=[5])
+            try:
+                tchmm.viterbi(scores * np.nan, chain)
+            except tchmm.InputError:
+                pass
+        if i % 200 == 0:
+            recognizer.recognize(clip, 16000)
+    return int(open("/proc/self/statm").read().split()[1]) * resource.getpagesize()
+before = work(50_000)
+print(work(1_000_000) - before)"""
+    assert int(run(script, model_file)) < 500_000
+
+
+@linux_only
+@pytest.mark.parametrize(
+    "work",
+    [
+        "tchmm.viterbi_batch(np.broadcast_to(np.float32(-1), (1, 20_000, 2000)), -np.ones((2000, 2000)), None, np.zeros(2000), paths=False)",
+        "recognizer.recognize_many([np.zeros(16000, np.float32)] * 10**6, 16000, n_jobs=2)",
+        "tchmm.TCHMMClassifier(n_iter=10**6).fit(list(np.random.rand(40, 500, 3)), [0, 1] * 20)",
+    ],
+    ids=["one kernel call", "threads", "fit"],
+)
+def test_ctrl_c_is_heard_inside_long_work(model_file, work):
+    """Left alone, each would run for minutes, and the limit on processor time would kill it."""
+    script = f"""
+tchmm.TCHMMClassifier
+resource.setrlimit(resource.RLIMIT_CPU, (12, 12))
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.alarm(1)
+try:
+    {work}
+except KeyboardInterrupt:
+    print("stopped")"""
+    assert run(script, model_file) == "stopped\n"
+
+
+@linux_only
+def test_input_past_a_limit_is_refused_under_a_cap_on_memory_and_time(model_file, tmp_path):
+    script = """
+import soundfile, soxr, struct
+with open("long.wav", "wb") as file:
+    size = 2**31
+    file.write(b"RIFF" + struct.pack("<I", size + 36) + b"WAVEfmt " + struct.pack("<IHHIIHH", 16, 1, 1, 16000, 32000, 2, 16))
+    file.write(b"data" + struct.pack("<I", size))
+    file.truncate(size + 44)
+soundfile.write("slow.wav", np.zeros(100_000), 1)
+classifier = tchmm.TCHMMClassifier()
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 2**27, used + 2**27))
+resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+huge = np.broadcast_to(np.int16(0), 10**12)
+for call in [
+    lambda: recognizer.recognize("long.wav"),
+    lambda: recognizer.recognize("slow.wav"),
+    lambda: recognizer.recognize(huge, 16000),
+    lambda: recognizer.stream(10**9),
+    lambda: recognizer.stream(16000).feed(huge),
+    lambda: tchmm.viterbi(huge.reshape(-1, 4), chain),
+    lambda: tchmm.viterbi(huge[: 9 * 10**8].reshape(-1, 30_000), chain),
+    lambda: classifier.fit([huge.reshape(-1, 4)], [0]),
+    lambda: classifier.fit([np.broadcast_to(0.0, (10**12, 4))], [0]),
+]:
+    try:
+        call()
+    except tchmm.LimitError as error:
+        print(error)"""
+    refusals = run(script, model_file, tmp_path).splitlines()
+    assert len(refusals) == 9
+    assert "tchmm spot" in refusals[0]
+
+
+def test_recognising_imports_no_heavy_library(model_file):
+    script = "recognizer.recognize(np.zeros(999), 16000); print({'sklearn', 'scipy', 'joblib', 'matplotlib'} & set(sys.modules))"
+    assert run(script, model_file) == "set()\n"

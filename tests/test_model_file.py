@@ -1,0 +1,110 @@
+import io
+import json
+import os
+import signal
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from model_edits import RELEASED, edited, mutated
+from voices import RATE, synthetic
+
+import tchmm
+
+CLIP = synthetic("test")[0][0]
+ROBUST = RELEASED / "version-1-robust.tchmm"
+
+
+def test_a_loaded_model_gives_the_same_results(recognizer, model_file):
+    loaded, clips = tchmm.load(model_file), synthetic("test")[0]
+    assert (loaded.words, loaded.summary, loaded.alpha) == (recognizer.words, recognizer.summary, recognizer.alpha)
+    for before, after in zip(recognizer.recognize_many(clips, RATE), loaded.recognize_many(clips, RATE), strict=True):
+        assert (before, before.ranking) == (after, after.ranking)
+    assert model_file.stat().st_size < 1_000_000
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in RELEASED.glob("*.tchmm")))
+def test_released_models_still_give_their_results(name):
+    """The clip is noisy, so that any change in the features shows in the probabilities."""
+    expected = json.loads((RELEASED / "results.json").read_text())[name]
+    result = tchmm.load(RELEASED / name).recognize(RELEASED / "clip.wav")
+    assert [result.start, result.end, result.log_additions] == [
+        expected[key] for key in ("start", "end", "log_additions")
+    ]
+    assert result.confidence == pytest.approx(expected["confidence"], abs=1e-3)
+    assert {word: np.log(p) for word, p in result.ranking} == pytest.approx(expected["log_probabilities"], abs=0.01)
+
+
+def zipped(name, content):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+DAMAGE = {
+    "empty": (lambda: b"", "not a tchmm model"),
+    "audio": (lambda: (RELEASED / "clip.wav").read_bytes(), "not a tchmm model"),
+    "another zip": (lambda: zipped("a.txt", "a"), "not a tchmm model"),
+    "cut": (lambda: ROBUST.read_bytes()[:-999], "damaged"),
+    "a flipped bit": (lambda: bytes(b ^ (i == 50_000) for i, b in enumerate(ROBUST.read_bytes())), "damaged"),
+    "newer": (lambda: edited(ROBUST, "version", lambda _: 2), "newer tchmm"),
+    "a word short": (lambda: edited(ROBUST, "words", lambda words: words[1:]), "do not match"),
+    "offsets": (lambda: edited(ROBUST, "models.offsets", lambda a: a * 999), "disagree"),
+    "weights": (lambda: edited(ROBUST, "models.weights", lambda a: a[:, 1:]), "disagree"),
+    "NaN": (lambda: edited(ROBUST, "network.parameters", lambda a: a * np.nan), "out of range"),
+    "network": (lambda: edited(ROBUST, "network.parameters", lambda a: a[:99]), "too few parameters"),
+    "pickle": (lambda: edited(ROBUST, "offsets", lambda a: a.astype(object)), "type object"),
+    "bomb": (lambda: zipped("model.json", bytes(2**28 + 1)), "the limit"),
+}
+
+
+@pytest.mark.parametrize(("content", "message"), DAMAGE.values(), ids=DAMAGE)
+def test_a_bad_file_is_refused(tmp_path, content, message):
+    (tmp_path / "model").write_bytes(content())
+    with pytest.raises(tchmm.ModelFileError, match=message):
+        tchmm.load(tmp_path / "model")
+
+
+@settings(max_examples=200)
+@given(st.binary(min_size=4, max_size=12))
+def test_any_edit_gives_a_working_model_or_an_error(tmp_path, plan):
+    (tmp_path / "model").write_bytes(mutated(plan))
+    try:
+        recognizer = tchmm.load(tmp_path / "model")
+    except tchmm.ModelFileError:
+        return
+    assert 0 <= recognizer.recognize(CLIP, RATE).confidence <= 1
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on file size")
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_full_disk_or_a_kill_leaves_the_old_model_whole(tmp_path, killed):
+    (tmp_path / "model").write_bytes(b"the old model")
+    script = f"""
+import resource, signal, tchmm
+recognizer = tchmm.load({str(ROBUST)!r})
+signal.signal(signal.SIGXFSZ, signal.SIG_DFL if {killed} else signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+resource.setrlimit(resource.RLIMIT_FSIZE, (99_000, 99_000))
+recognizer.save("model")"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert (tmp_path / "model").read_bytes() == b"the old model"
+    if killed:
+        assert done.returncode == -signal.SIGXFSZ
+    else:
+        assert "FileError: cannot write model" in done.stderr
+        assert list(tmp_path.iterdir()) == [tmp_path / "model"]
+
+
+def test_saving_keeps_a_link_and_the_permissions(tmp_path):
+    (tmp_path / "real").touch(mode=0o600)
+    (tmp_path / "link").symlink_to("real")
+    tchmm.load(ROBUST).save(tmp_path / "link")
+    assert (tmp_path / "link").readlink() == Path("real")
+    assert ((tmp_path / "real").stat().st_mode & 0o777, tchmm.load(tmp_path / "real").preset) == (0o600, "robust")

@@ -1,0 +1,131 @@
+import numpy as np
+import pytest
+import soxr
+from voices import RATE, hiss, in_a_row, synthetic
+
+import tchmm
+from tchmm.audio.noise import word_span
+
+
+def takes(clip, n, seed):
+    """One voice saying a word again and again."""
+    rng = np.random.default_rng(seed)
+    return [soxr.resample(clip, RATE, RATE * rng.uniform(0.94, 1.06)) for _ in range(n)]
+
+
+def one_voice(*words):
+    clips, said, speakers = synthetic("train", words)
+    return {word: clip for clip, word, speaker in zip(clips, said, speakers, strict=True) if speaker == speakers[0]}
+
+
+def few(sounds, n=3, seed=0):
+    return [take for clip in sounds.values() for take in takes(clip, n, seed)], np.repeat(list(sounds), n).tolist()
+
+
+def test_the_summary_reports_held_out_speakers(recognizer):
+    summary = recognizer.summary
+    assert (summary.clips, summary.speakers, summary.held_out, summary.held_out_clips) == (80, 20, "speakers", 16)
+    assert summary.held_out_accuracy > 85
+
+
+def test_three_takes_of_words_and_phrases_work_in_clips_and_streams():
+    voice = {
+        word: clip[word_span(clip, RATE)]
+        for word, clip in one_voice("no", "one", "two", "seven", "stop", "six").items()
+    }
+
+    def phrase(*words, gap):
+        return in_a_row([voice[word] for word in words], gap)[0]
+
+    sounds = {
+        "no": phrase("no", gap=0.2),
+        "stop": phrase("stop", gap=0.2),
+        "stop seven": phrase("stop", "seven", gap=0.4),
+        "long": phrase("one", "two", "seven", "six", "two", "one", gap=0.08),
+    }
+    recognizer = tchmm.train(*few(sounds), sample_rate=RATE)
+    clips, words = few(sounds, seed=1)
+    assert [result.word for result in recognizer.recognize_many(clips, RATE)] == words
+    stream = recognizer.stream(RATE)
+    assert [result.word for result in stream.feed(in_a_row(clips, 0.8)[0]) + stream.flush()] == words
+
+
+def test_a_model_of_one_word_rejects_the_others():
+    voice = one_voice("seven", "two", "stop", "five", "yes")
+    recognizer = tchmm.train(takes(voice["seven"], 3, 0), ["seven"] * 3, sample_rate=RATE)
+    assert {word: recognizer.recognize(clip, RATE).word for word, clip in voice.items()} == {
+        **dict.fromkeys(voice),
+        "seven": "seven",
+    }
+
+
+def test_own_noise_and_speech_to_ignore_and_threads_give_one_model(tmp_path):
+    voice = one_voice("nine", "five", "one")
+    options = {"sample_rate": RATE, "noise": hiss(2, 0.1), "unknown": takes(voice.pop("one"), 3, 0)}
+    for n_jobs in (1, 2):
+        tchmm.train(*few(voice), **options, n_jobs=n_jobs).save(tmp_path / f"{n_jobs}")
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()
+    heard = tchmm.load(tmp_path / "1").recognize_many([*voice.values(), *options["unknown"]], RATE)
+    assert [result.word for result in heard] == [*voice, None, None, None]
+
+
+def test_bad_takes_are_named_and_left_out():
+    voice = one_voice("no", "seven", "stop")
+    clips, words = few(voice, 4)
+    bad = [np.zeros(RATE), hiss(1, 0.01), clips[0], in_a_row(clips[:2], 0.3)[0], voice["stop"]]
+    with pytest.warns(tchmm.TakeWarning) as caught:
+        recognizer = tchmm.train(clips + bad, words + ["no"] * 5, sample_rate=RATE)
+    causes = [
+        "12 holds no speech",
+        "13 holds no speech",
+        "14 is a copy of clip 0",
+        "15 is much longer",
+        "16 is labelled 'no' but sounds like 'stop'",
+    ]
+    assert [cause in str(warning.message) for cause, warning in zip(causes, caught, strict=True)] == [True] * 5
+    assert recognizer.summary.clips == 12
+
+
+def test_an_8_khz_corpus_of_one_take_each_trains_an_8_khz_model():
+    voice = one_voice("no", "seven")
+    recognizer = tchmm.train(
+        [soxr.resample(clip, RATE, 8000) for clip in voice.values()], ["e\u0301", "=1+1"], sample_rate=8000
+    )
+    assert (recognizer.sample_rate, recognizer.summary.held_out_accuracy) == (8000, None)
+    assert [result.word for result in recognizer.recognize_many(list(voice.values()), RATE)] == ["\u00e9", "=1+1"]
+
+
+def test_the_paper_preset_has_the_same_interface(tmp_path):
+    tchmm.train(*synthetic("train"), RATE, preset="paper").save(tmp_path / "paper")
+    recognizer, (clips, words, _) = tchmm.load(tmp_path / "paper"), synthetic("test")
+    assert (
+        np.mean([r.word == word for r, word in zip(recognizer.recognize_many(clips, RATE), words, strict=True)]) > 0.9
+    )
+    assert [recognizer.recognize(clip, RATE).word for clip in (np.zeros(0), np.zeros(RATE), hiss(1))] == [None] * 3
+    assert [result.word for result in recognizer.stream(RATE).feed(in_a_row(clips[::8])[0])] == words[::8]
+
+
+def test_all_unreadable_recordings_are_named_before_training(tmp_path):
+    stages = []
+    (tmp_path / "b.wav").write_text("not audio")
+    with pytest.raises(tchmm.FileError, match=r"(?s)2 recordings.*a\.wav.*b\.wav"):
+        tchmm.train(
+            [tmp_path / "a.wav", tmp_path / "b.wav"], ["a", "b"], progress=lambda stage, *_: stages.append(stage)
+        )
+    assert "training" not in stages
+
+
+@pytest.mark.parametrize(
+    ("words", "options", "message"),
+    [
+        (["a"], {}, "1 words for 2 items"),
+        (["yes", "Yes"], {}, "differ only in case"),
+        (["a", None], {}, "every clip needs a word"),
+        (["a", "b"], {}, "no usable recording of 'b'"),
+        (["a", "a"], {"preset": "best"}, "preset"),
+        (["a", "a"], {"noise": [np.zeros(RATE)]}, "cannot serve as noise"),
+    ],
+)
+def test_bad_input_is_named(words, options, message):
+    with pytest.raises(tchmm.TchmmError, match=message):
+        tchmm.train([synthetic("train")[0][0], np.zeros(RATE)], words, sample_rate=RATE, **options)
