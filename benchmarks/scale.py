@@ -15,7 +15,8 @@ from recordings import data_folder, describe_machine, joined, read_part
 def measure(name, *arguments, blocks=()):
     started = time.perf_counter()
     # A fresh interpreter starts the command, so that the peak is not this process's own.
-    starter = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], stdout=s.DEVNULL, stderr=s.DEVNULL, check=True); "
+    starter = "import resource as r, subprocess as s, sys; "
+    starter += "s.run(sys.argv[1:], stdout=s.DEVNULL, stderr=s.DEVNULL, check=True); "
     starter += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
     line = [sys.executable, "-c", starter, sys.executable, "-m", "tchmm", *map(str, arguments)]
     with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:

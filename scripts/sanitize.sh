@@ -7,6 +7,7 @@ CC=gcc CFLAGS="$checks -DTCHMM_SEPARATE_BLOCKS" LDFLAGS="$checks" TCHMM_OPTIMISE
 
 export PYTHONPATH="$PWD/build/sanitize/lib" ASAN_OPTIONS=detect_leaks=0
 export LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)"
+"$BIN/python" -c "from tchmm.kernels import viterbi; assert 'build/sanitize' in viterbi.__file__"
 for name in $("$BIN/python" -c "from tchmm.kernels import AVAILABLE; print(*AVAILABLE)"); do
     echo "sanitizers, $name"
     TCHMM_ISA=$name "$BIN/pytest" -q -n auto --capture=sys tests/kernel

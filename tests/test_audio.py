@@ -1,3 +1,4 @@
+import os
 import struct
 import warnings
 
@@ -104,3 +105,19 @@ def test_an_unreadable_file_is_named(tmp_path, content, cause):
         (tmp_path / "take.wav").write_bytes(content)
     with pytest.raises(tchmm.FileError, match=f"take.wav.*{cause}"):
         read_clip(tmp_path / "take.wav")
+
+
+def test_an_mp3_read_in_blocks_has_no_seams(tmp_path):
+    soundfile.write(tmp_path / "long.mp3", vowel(40), RATE)
+    assert np.abs(read_clip(tmp_path / "long.mp3").samples - soundfile.read(tmp_path / "long.mp3")[0]).max() < 1e-5
+
+
+@pytest.mark.skipif(os.name != "posix", reason="names a pipe as a file")
+def test_a_pipe_whose_header_claims_any_length(tmp_path):
+    soundfile.write(tmp_path / "a.wav", vowel(0.1), RATE)
+    content, (reader, writer) = bytearray((tmp_path / "a.wav").read_bytes()), os.pipe()
+    content[40:44] = struct.pack("<I", 2**31 - 1)
+    os.write(writer, content)
+    os.close(writer)
+    assert read_clip(f"/dev/fd/{reader}").samples == pytest.approx(vowel(0.1), abs=1e-4)
+    os.close(reader)

@@ -97,7 +97,7 @@ def test_evaluate_in_each_format(model_file, tmp_path):
 
 
 def test_inspect(model_file, tmp_path):
-    assert all(word in command("inspect", model_file).stdout for word in WORDS[:1])
+    assert set(WORDS) < set(command("inspect", model_file).stdout.split())
     assert "confidence" in command("inspect", model_file, FIVE, "--plot", cwd=tmp_path).stdout
     assert is_picture(tmp_path / "trellis.png")
     states = json.loads(command("inspect", model_file, FIVE, "--json", "--word", "no", "--alpha", -0.3).stdout)

@@ -7,7 +7,10 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 from voices import RATE, synthetic
+
+from tchmm.parallel import one_blas_thread
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's resource limits")
 CLIPS = synthetic("test")[0]
@@ -69,14 +72,14 @@ print(work(1_000_000) - before)"""
 @pytest.mark.parametrize(
     "work",
     [
-        "tchmm.viterbi_batch(np.broadcast_to(np.float32(-1), (1, 20_000, 2000)), -np.ones((2000, 2000)), None, np.zeros(2000), paths=False)",
+        "tchmm.viterbi(np.full((8000, 3000), -1, np.float32), -np.ones((3000, 3000)), None, np.zeros(3000))",
         "recognizer.recognize_many([np.zeros(16000, np.float32)] * 10**6, 16000, n_jobs=2)",
         "tchmm.TCHMMClassifier(n_iter=10**6).fit(list(np.random.rand(40, 500, 3)), [0, 1] * 20)",
     ],
     ids=["one kernel call", "threads", "fit"],
 )
 def test_ctrl_c_is_heard_inside_long_work(model_file, work):
-    """Left alone, each would run for minutes, and the limit on processor time would kill it."""
+    """Left alone, each would run far longer, and the limit on processor time would kill it."""
     script = f"""
 tchmm.TCHMMClassifier
 resource.setrlimit(resource.RLIMIT_CPU, (12, 12))
@@ -95,7 +98,8 @@ def test_input_past_a_limit_is_refused_under_a_cap_on_memory_and_time(model_file
 import soundfile, soxr, struct
 with open("long.wav", "wb") as file:
     size = 2**31
-    file.write(b"RIFF" + struct.pack("<I", size + 36) + b"WAVEfmt " + struct.pack("<IHHIIHH", 16, 1, 1, 16000, 32000, 2, 16))
+    file.write(b"RIFF" + struct.pack("<I", size + 36))
+    file.write(b"WAVEfmt " + struct.pack("<IHHIIHH", 16, 1, 1, 16000, 32000, 2, 16))
     file.write(b"data" + struct.pack("<I", size))
     file.truncate(size + 44)
 soundfile.write("slow.wav", np.zeros(100_000), 1)
@@ -125,5 +129,13 @@ for call in [
 
 
 def test_recognising_imports_no_heavy_library(model_file):
-    script = "recognizer.recognize(np.zeros(999), 16000); print({'sklearn', 'scipy', 'joblib', 'matplotlib'} & set(sys.modules))"
+    script = "recognizer.recognize(np.zeros(999), 16000)\n"
+    script += "print({'sklearn', 'scipy', 'joblib', 'matplotlib'} & set(sys.modules))"
     assert run(script, model_file) == "set()\n"
+
+
+def test_overlapping_fits_give_back_the_blas_threads():
+    with threadpool_limits(2, user_api="blas"):
+        first, second = one_blas_thread(), one_blas_thread()
+        first.__enter__(), second.__enter__(), first.__exit__(None, None, None), second.__exit__(None, None, None)
+        assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} <= {2}

@@ -25,9 +25,9 @@ def test_the_chunk_size_changes_nothing(recognizer, rate):
         assert spot(recognizer, samples, size, rate) == whole
 
 
-@pytest.mark.parametrize("rate", [RATE, 48000])
+@pytest.mark.parametrize("rate", [RATE, 8000, 48000])
 def test_each_word_comes_within_400_ms_with_its_times(recognizer, rate):
-    stream, samples, size = recognizer.stream(rate), soxr.resample(RECORDING, RATE, rate), rate // 50
+    stream, samples, size = recognizer.stream(rate), soxr.resample(np.pad(RECORDING, (0, RATE)), RATE, rate), rate // 50
     buffer, found = np.zeros(size, np.float32), []
     for start in range(0, len(samples) - size, size):
         buffer[:] = samples[start : start + size]  # as a sound card reuses its own

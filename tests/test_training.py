@@ -4,7 +4,7 @@ import soxr
 from voices import RATE, hiss, in_a_row, synthetic
 
 import tchmm
-from tchmm.audio.noise import word_span
+from tchmm.audio.noise import add_noise, generated_noises, noise_piece, speech_power, word_span
 
 
 def takes(clip, n, seed):
@@ -48,6 +48,14 @@ def test_three_takes_of_words_and_phrases_work_in_clips_and_streams():
     assert [result.word for result in recognizer.recognize_many(clips, RATE)] == words
     stream = recognizer.stream(RATE)
     assert [result.word for result in stream.feed(in_a_row(clips, 0.8)[0]) + stream.flush()] == words
+
+
+def test_takes_recorded_in_noise_work_in_quiet_too():
+    voice, fan = one_voice("no", "seven", "stop"), generated_noises(RATE)["generated fan"]
+    (clips, words), rng = few({word: np.pad(clip, RATE // 2) for word, clip in voice.items()}), np.random.default_rng(0)
+    noisy = [add_noise(clip, speech_power(clip, RATE), noise_piece(fan, len(clip), rng), 12) for clip in clips]
+    recognizer = tchmm.train(noisy, words, sample_rate=RATE)
+    assert [result.word for result in recognizer.recognize_many([*voice.values(), *noisy], RATE)] == [*voice, *words]
 
 
 def test_a_model_of_one_word_rejects_the_others():

@@ -1,8 +1,9 @@
 """Threads for work that releases the GIL, and a common shape for progress reports."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, TypeAlias, TypeVar
 
@@ -43,9 +44,20 @@ def map_threads(function: Callable[[Item], Value], items: Sequence[Item], n_jobs
         return list(pool.map(function, items))
 
 
-def one_blas_thread() -> AbstractContextManager[Any]:
+_blas_lock = threading.Lock()
+_blas_limits: list[Any] = []  # one for each call in progress; only the first knows the user's own setting
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
     """Training's matrix products are small: one BLAS thread each is faster, and its sums keep one order."""
     from threadpoolctl import threadpool_limits
 
-    limit: AbstractContextManager[Any] = threadpool_limits(1, user_api="blas")
-    return limit
+    with _blas_lock:
+        _blas_limits.append(None if _blas_limits else threadpool_limits(1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            if limit := _blas_limits.pop():
+                limit.restore_original_limits()

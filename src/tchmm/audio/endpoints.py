@@ -12,6 +12,8 @@ LONGEST_GAP = 25  # frames: a stop's closure is shorter
 DEPTH_DB = 35.0  # how far below its peak a word is followed
 PHRASE_DB = 14.0  # how much weaker than the loudest a word of the same phrase may be
 STEADY = 1.6  # noise alone holds no level this far above its own background
+NOISY_DB = 30.0  # a clip is noisy if its background is nearer its peak than this
+LONGEST_TRIMMED = 80  # frames: a shorter clip may be all speech
 MARGIN_DB = 9.0  # above the background
 
 
@@ -41,11 +43,15 @@ def _sustained(power: Floats) -> Floats:
     return level
 
 
-def _above_background(power: Floats, peak: float, depth_db: float) -> Bools:
-    background = low_level(power[power > 0]) if power.any() else 0.0
-    # A tightly trimmed clip has no background: its quietest frames are speech.
-    threshold = min(max(background * 10 ** (MARGIN_DB / 10), peak * 10 ** (-depth_db / 10)), peak / 10)
-    return power > threshold
+def _threshold(power: Floats, peak: float, depth_db: float, noisy: bool) -> float:
+    heard = power[power > 0]
+    background = float(low_level(heard)) if len(heard) else 0.0
+    threshold = max(background * 10 ** (MARGIN_DB / 10), peak * 10 ** (-depth_db / 10))
+    if noisy and background:
+        # Babble and clatter swing as far above their median as below it, and then some.
+        middle = float(np.median(heard[heard <= max((background * float(power.max())) ** 0.5, background)]))
+        threshold = max(threshold, 2 * middle * (middle / background) ** 2)
+    return min(threshold, peak / 10)  # a tightly trimmed clip has no background: its quietest frames are speech
 
 
 def find_endpoints(samples: Floats, rate: int, longest_pause: int = 0) -> slice | None:
@@ -63,13 +69,17 @@ def find_endpoints(samples: Floats, rate: int, longest_pause: int = 0) -> slice 
     if peak < STEADY * low_level(power) and _sustained(hiss).max() <= STEADY * low_level(hiss):
         return None
     # Weak fricatives hardly lift the total, but stand well above the background in the high bands.
-    active = _above_background(power, peak, DEPTH_DB) | _above_background(hiss, peak, DEPTH_DB + 10)
+    noisy = len(power) > LONGEST_TRIMMED and bool(peak < low_level(power) * 10 ** (NOISY_DB / 10))
+    least = _threshold(power, peak, DEPTH_DB, noisy)
+    active = (power > least) | (hiss > _threshold(hiss, peak, DEPTH_DB + 10, noisy))
     pulses = runs(active)
     pulses = pulses[pulses[:, 1] - pulses[:, 0] >= SHORTEST_PULSE]
     utterances = join_runs(pulses, LONGEST_GAP)
     if len(utterances) > 1:
         levels = np.array([sustained[start : stop - SHORTEST_PULSE + 1].max() for start, stop in utterances])
-        utterances = join_runs(utterances[levels > peak * 10 ** (-PHRASE_DB / 10)], longest_pause)
+        utterances = join_runs(
+            utterances[levels >= min(max(peak * 10 ** (-PHRASE_DB / 10), 3 * least), peak)], longest_pause
+        )
     for start, stop in utterances:
         if start <= sustained.argmax() < stop:
             return slice(int(start), int(stop))

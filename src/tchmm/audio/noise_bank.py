@@ -34,6 +34,20 @@ def echoes(powers: Floats, decay_frames: int) -> Floats:
     return spread
 
 
+def lone_sound(bands: Bands, rng: np.random.Generator) -> Floats:
+    """A beep, chord, buzz, knock or rush, as loud and about as long as a word."""
+    time = np.arange(int(rng.uniform(0.08, 0.6) * bands.rate)) / bands.rate
+    if rng.random() < 0.6:
+        pitch = np.exp(rng.uniform(np.log(150), np.log(bands.rate / 4)))
+        glide = time + rng.choice([0, 0, 1]) * rng.uniform(-0.7, 0.7) * time**2
+        ratios = [np.ones(1), rng.uniform(1, 2, 2), np.arange(1, 8, 2)][int(rng.integers(3))]
+        wave, colour = (np.sin(2 * np.pi * pitch * glide[:, None] * ratios) / ratios).sum(axis=1), from_db(0)
+    else:
+        wave, colour = rng.standard_normal(len(time)), from_db(9 * bands.curves(rng, 1, 12))
+    wave *= np.exp(-time * rng.choice([0, 1]) * rng.uniform(3, 30))
+    return bands.at_unit_power(bands.powers(np.pad(wave, bands.rate // 50).astype(np.float32)) * colour)
+
+
 class NoiseBank:
     """`pieces` is (bands, N_PIECES x PIECE_FRAMES), each piece of unit power."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from tchmm import checks, limits
 from tchmm.arrays import Floats
-from tchmm.errors import FileError, InputError, LimitError
+from tchmm.errors import InputError, LimitError
 from tchmm.kernels import spectra
 
 if TYPE_CHECKING:
@@ -105,22 +105,10 @@ def _mixed_down(frames: np.ndarray[Any, Any]) -> Floats:
     return mono
 
 
-@contextmanager
-def open_audio(path: str | os.PathLike[str]) -> Iterator[Any]:
-    """A `soundfile.SoundFile` whose failures, on opening or later, become a `FileError` with the file's name."""
-    import soundfile
+def open_audio(path: str | os.PathLike[str]) -> AbstractContextManager[Any]:
+    from tchmm.audio.sound_files import opened  # soundfile is loaded only if a file is read
 
-    name = name_of(path)
-    try:
-        # Python's open names the cause, which libsndfile would not; the content alone then decides the format.
-        with open(path, "rb", buffering=0) as file, soundfile.SoundFile(os.dup(file.fileno())) as sound:  # noqa: PTH123
-            yield sound
-    except soundfile.LibsndfileError as error:
-        raise FileError(
-            f"{name} is not readable audio ({error.error_string.rstrip('.')}); convert it to WAV, FLAC, OGG or MP3"
-        ) from None
-    except OSError as error:
-        raise FileError(f"cannot read {name}: {error.strerror or error}") from None
+    return opened(os.fsdecode(path))
 
 
 def rate_of(clip: Clip, sample_rate: float | None) -> int:
@@ -152,19 +140,22 @@ def read_clip(clip: Clip, sample_rate: float | None = None, index: int | None = 
         _check_length(len(frames), rate, name)
         return Audio(to_mono(frames, name), rate)
     with open_audio(clip) as sound:
-        rate = check_rate(sound.samplerate, name)
-        _check_length(sound.frames, rate, name)
-        blocks = list(_blocks(sound, name))
+        rate, blocks = check_rate(sound.samplerate, name), []
+        _check_length(sound.known_frames, rate, name)
+        for block in _blocks(sound, name):
+            blocks.append(block)
+            _check_length(sum(map(len, blocks)), rate, name)
     return Audio(blocks[0] if len(blocks) == 1 else np.concatenate(blocks), rate)
 
 
 def _blocks(sound: Any, name: str) -> Iterator[Floats]:
     if sound.channels > limits.CHANNELS:
         raise LimitError(f"{name} has {sound.channels} channels; the limit is {limits.CHANNELS}")
+    size = min(BLOCK_SAMPLES, sound.known_frames + 1) if sound.known_frames else BLOCK_SAMPLES
     while True:
-        block = sound.read(BLOCK_SAMPLES, dtype="float32")
+        block = sound.read(size, dtype="float32")
         yield to_mono(block, name)
-        if len(block) < BLOCK_SAMPLES:
+        if len(block) < size:
             return
 
 

@@ -83,7 +83,7 @@ class WordModels:
             return Decoding(*self.decoder.decode(list(sequences), alpha)[:3])
         # Neighbours in length share a band, so they go to the same thread.
         order = np.argsort([len(sequence) for sequence in sequences], kind="stable").tolist()
-        parts = list(pieces(order, 16 * -(-len(order) // (64 * count_threads(n_jobs)))))
+        parts = list(pieces(order, min(16 * -(-len(order) // (64 * count_threads(n_jobs))), 128)))
         try:
             done = map_threads(lambda part: self.decode([sequences[i] for i in part], alpha), parts, n_jobs)
         except ValueError:
@@ -112,7 +112,7 @@ class WordModels:
         needed = np.concatenate([allowed_transitions(n, False) for n in self.n_states]) > 0
         if not (all((np.abs(table) < 1e12).all() for table in tables) and np.isfinite(self.transitions[needed]).all()):
             raise ValueError("the word models hold values out of range")
-        if not ((self.slots >= 0) & (self.slots <= 1)).all() or self.most_states > limits.TRELLIS_STATES:
+        if not (np.diff(self.slots, prepend=0, append=1) >= 0).all() or self.most_states > limits.TRELLIS_STATES:
             raise ValueError("the slots or states are out of range")
 
     def trace(self, sequences: Sequence[Floats], alpha: float | None, word: int | None = None) -> Traces:

@@ -6,7 +6,8 @@ import numpy as np
 
 from tchmm.arrays import Floats, Ints
 from tchmm.audio.bands import Bands
-from tchmm.audio.noise_bank import NoiseBank
+from tchmm.audio.denoising import separate
+from tchmm.audio.noise_bank import NoiseBank, lone_sound
 from tchmm.audio.variation import Variation
 from tchmm.kernels import network as kernel
 from tchmm.speech import bootstrap
@@ -14,10 +15,10 @@ from tchmm.speech.network import FRAMES_A_STEP
 from tchmm.speech.takes import Take
 
 BACKGROUND, OTHER_SPEECH, FIRST_STATE = 0, 1, 2  # the network's classes
-UNKNOWN, MADE_UP = -1, -2  # in place of a word's number
+UNKNOWN, MADE_UP, LONE_SOUND = -1, -2, -3  # in place of a word's number
 MADE_UP_SHARE = 0.09  # of the draws; more where the words are few and so give less contrast
-UNKNOWN_SHARE = 0.35
-N_MADE_UP = 600
+UNKNOWN_SHARE, LONE_SOUND_SHARE = 0.35, 0.025
+N_MADE_UP, N_LONE_SOUNDS = 600, 200
 QUIET_SHARE, NOISE_ONLY_SHARE, TRIMMED_SHARE, MASKED_SHARE = 0.22, 0.05, 0.22, 0.2
 LOWEST_SNR = -5.0
 LESSON_MARGINS = (0, 30)  # frames around the word
@@ -44,6 +45,16 @@ def nonsense(speech: Sequence[Floats], bands: Bands, rng: np.random.Generator) -
     return backwards + [bands.at_unit_power(np.concatenate(scraps, axis=1)) for scraps in joined]
 
 
+def _without_noise(bands: Bands, takes: list[Floats], spans: list[slice]) -> tuple[list[Floats], list[Floats]]:
+    """The takes as in quiet; and their noise as one recording, if it is the rule among them and so likely in use."""
+    parted = [separate(bands, take, span) for take, span in zip(takes, spans, strict=True)]
+    noises = [bands.at_unit_power(noise) for _, noise in parted if noise is not None]
+    usual = len(noises) > len(takes) / 3
+    return [speech for speech, _ in parted], [
+        np.concatenate(noises[:: len(noises) // 500 + 1], axis=1)
+    ] if usual else []
+
+
 class Material:
     """The takes, other speech after them, a class for each of their frames, and the means to vary them."""
 
@@ -59,33 +70,38 @@ class Material:
         rng = np.random.default_rng(seed)
         self.bands, self.n_states = bands, bootstrap.count_states(takes)
         self.first_classes = FIRST_STATE + self.n_states.cumsum() - self.n_states
-        speech = [take.speech for take in [*takes, *unknown]]
-        made_up = nonsense(speech, bands, rng)
-        powers = [take.features for take in [*takes, *unknown]] + made_up
-        spans = [take.span for take in [*takes, *unknown]] + [slice(0, word.shape[1]) for word in made_up]
-        self.words = np.array([take.word for take in takes] + [UNKNOWN] * len(unknown) + [MADE_UP] * len(made_up))
+        spans = [take.span or slice(0) for take in [*takes, *unknown]]
+        powers, own_noise = _without_noise(bands, [take.features for take in [*takes, *unknown]], spans)
+        speech = [take[:, span] for take, span in zip(powers, spans, strict=True)]
+        made_up = nonsense(speech, bands, rng) + [lone_sound(bands, rng) for _ in range(N_LONE_SOUNDS)]
+        powers += made_up
+        spans += [slice(0, word.shape[1]) for word in made_up]
+        others = [UNKNOWN] * len(unknown) + [MADE_UP] * N_MADE_UP + [LONE_SOUND] * N_LONE_SOUNDS
+        self.words = np.array([take.word for take in takes] + others)
         labels = [np.full(take.shape[1], BACKGROUND, np.int32) for take in powers]
         paths = bootstrap.align(takes, self.n_states, n_jobs)
         for index, (word, span) in enumerate(zip(self.words, spans, strict=True)):
-            labels[index][span] = self.first_classes[word] + paths[index] if word > UNKNOWN else OTHER_SPEECH
+            if word != LONE_SOUND:
+                labels[index][span] = self.first_classes[word] + paths[index] if word > UNKNOWN else OTHER_SPEECH
         self._labels = np.concatenate([*labels, [BACKGROUND]], dtype=np.int32)  # the last is for frames of no take
         self.weights = self._weights()
         self.priors = self._priors(labels)
-        bounds = np.array([(span.start, span.stop) for span in spans if span])
-        self._variation = Variation(bands, powers, bounds, NoiseBank(bands, speech, noise, rng))
+        bounds = np.array([(span.start, span.stop) for span in spans])
+        self._variation = Variation(bands, powers, bounds, NoiseBank(bands, speech, [*noise, *own_noise], rng))
 
     def _weights(self) -> Floats:
         """How often each take is drawn: all words alike, however many takes each has."""
-        counts = np.maximum(np.bincount(self.words - MADE_UP), 1)
+        counts = np.maximum(np.bincount(self.words - LONE_SOUND), 1)
         other = max(MADE_UP_SHARE, 0.6 / (len(self.n_states) + 1))
         shares = np.array(
             [
+                LONE_SOUND_SHARE,
                 other,
                 UNKNOWN_SHARE * (self.words == UNKNOWN).any(),
                 *np.full(len(self.n_states), (1 - other) / len(self.n_states)),
             ]
         )
-        weights: Floats = (shares / counts)[self.words - MADE_UP]
+        weights: Floats = (shares / counts)[self.words - LONE_SOUND]
         return weights
 
     def _priors(self, labels: list[Ints]) -> Floats:

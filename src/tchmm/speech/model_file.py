@@ -91,13 +91,13 @@ def _replace_file(path: Path, content: bytes) -> None:
             draft.unlink()
 
 
-def _array(content: bytes) -> AnyArray:
+def _array(name: str, content: bytes) -> AnyArray:
     """Unlike `numpy.load`, this allocates nothing on the word of the array's own header."""
     stream = io.BytesIO(content)
     np.lib.format.read_magic(stream)
     shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(stream)
-    if fortran_order or dtype.str not in ("<f4", "<f8", "<i4", "<i8"):
-        raise ValueError(f"it holds an array of type {dtype}")
+    if fortran_order or dtype.str not in (("<i4", "<i8") if name == "models.offsets.npy" else ("<f4", "<f8")):
+        raise ValueError(f"{name} is of type {dtype}")
     return np.frombuffer(content, dtype, offset=stream.tell()).reshape(shape).astype(dtype.newbyteorder("="))
 
 
@@ -133,7 +133,7 @@ def _unpack(archive: zipfile.ZipFile, path: Path) -> tuple[list[str], Engine, di
         raise ModelFileError(f"{path} is not a tchmm model")
     if checks.whole_number(header["version"], "version") > VERSION:
         raise ModelFileError(f"{path} has format version {header['version']}, from a newer tchmm: upgrade to read it")
-    arrays = {name.removesuffix(".npy"): _array(content(name)) for name in members if name.endswith(".npy")}
+    arrays = {name.removesuffix(".npy"): _array(name, content(name)) for name in members if name.endswith(".npy")}
     engine = _build(ENGINES[header["preset"]], {**header["settings"], **arrays})
     _check(header["words"], engine)
     return header["words"], engine, header["training"]

@@ -39,7 +39,8 @@ class Summary:
     def __post_init__(self) -> None:
         # These come from model files too.
         checks.whole_number(self.clips, "clips")
-        checks.real_number(self.held_out_accuracy or 0, "held_out_accuracy")
+        if self.held_out_accuracy is not None:
+            checks.real_number(self.held_out_accuracy, "held_out_accuracy")
         object.__setattr__(self, "confusions", tuple((str(a), str(b), int(n)) for a, b, n in self.confusions))
 
 

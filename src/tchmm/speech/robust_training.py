@@ -43,7 +43,7 @@ def _timing(takes: Sequence[Take]) -> tuple[float, float]:
         power = take.speech.sum(axis=0)
         loud = runs(power > power.max() / 1000)
         gaps.setdefault(take.word, []).append((loud[1:, 0] - loud[:-1, 1]).max(initial=0))
-    pause = max(float(np.quantile(lengths, 0.75)) for lengths in gaps.values()) * HOP_SECONDS * 1.25
+    pause = max(float(np.quantile(lengths, 0.75, method="higher")) for lengths in gaps.values()) * HOP_SECONDS * 1.25
     longest = max(take.speech.shape[1] for take in takes) * HOP_SECONDS * 1.25
     return max(round(pause, 2), SHORTEST_PAUSE), round(longest + 0.3, 2)
 
@@ -124,9 +124,11 @@ class _Builder:
         scores, fit = matches(alpha)
         clean = slice(len(held))
         least_fit = min(np.quantile(fit[clean], 0.03), np.quantile(fit[len(held) : len(held) + len(varied)], 0.05))
+        # Phrases that share words share their posteriors too, and then all of them fit worse.
+        lowest = min(FIT_RANGE[0], float(np.median(fit[clean])) - 1.7)
         sharpness = fit_sharpness(scores, truth, 1.0)
         tuning = Tuning(alpha, sharpness, truth[clean], scores[clean].argmax(axis=1), by_group)
-        return tuning, float(np.clip(least_fit, *FIT_RANGE))
+        return tuning, float(np.clip(least_fit, lowest, FIT_RANGE[1]))
 
 
 def train_robust(
