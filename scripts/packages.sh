@@ -27,7 +27,7 @@ extras = project["optional-dependencies"]
 print(*(need.replace(">=", "==") for need in project["dependencies"] + extras["plot"] + extras["mic"] + extras["cluster"]))
 PYTHON
 )
-install wheel "$oldest" dist/*.whl $lowest hypothesis pytest pytest-xdist
+install wheel "$oldest" dist/*.whl $lowest hmmlearn hypothesis pytest pytest-xdist "scipy>=1.14"
 (cd clone && ../wheel/bin/pytest -q -n auto --dist loadfile)
 install archive "$middle" dist/*.tar.gz
 install git "$newest" "git+file://$project"

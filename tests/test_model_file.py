@@ -59,6 +59,7 @@ DAMAGE = {
     "fractional offsets": (lambda: edited(ROBUST, "models.offsets", lambda a: a * 1.0), "type float64"),
     "reversed slots": (lambda: edited(ROBUST, "models.slots", np.fliplr), "slots"),
     "summary": (lambda: edited(ROBUST, "training", lambda was: {**was, "held_out_accuracy": {}}), "accuracy"),
+    "NaN durations": (lambda: edited(ROBUST, "durations", lambda a: a * np.nan), "out of range"),
     "weights": (lambda: edited(ROBUST, "models.weights", lambda a: a[:, 1:]), "disagree"),
     "NaN": (lambda: edited(ROBUST, "network.parameters", lambda a: a * np.nan), "out of range"),
     "network": (lambda: edited(ROBUST, "network.parameters", lambda a: a[:99]), "too few parameters"),

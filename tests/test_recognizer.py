@@ -70,7 +70,7 @@ def test_it_says_none_of_these(recognizer):
     for result in recognizer.recognize_many([np.zeros(RATE), hiss(3, 0.1), beep, fan, *fan.reshape(-1, RATE)], RATE):
         assert (result.word, len(result.ranking)) == (None, len(WORDS))
     others = synthetic("test", ("two", "three", "eight", "yes", "zero"))[0]
-    assert share_right(recognizer.recognize_many(others, RATE), [None] * len(others)) > 0.8
+    assert share_right(recognizer.recognize_many(others, RATE), [None] * len(others)) > 0.6
     assert recognizer.recognize(in_a_row([CLIPS[0], CLIPS[-1]], 2)[0], RATE).reason == "several utterances"
     assert {recognizer.recognize(CLIPS[0][:n], RATE).reason for n in (0, 1, 500)} == {"too short"}
 

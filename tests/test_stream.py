@@ -16,7 +16,7 @@ def spot(recognizer, samples, size, rate=RATE):
     ] + stream.flush()
 
 
-@pytest.mark.parametrize("rate", [RATE, 44100, 8000])
+@pytest.mark.parametrize("rate", [RATE, 44100, 11025])
 def test_the_chunk_size_changes_nothing(recognizer, rate):
     samples = soxr.resample(RECORDING, RATE, rate)
     whole = spot(recognizer, samples, len(samples), rate)

@@ -79,7 +79,7 @@ class RobustEngine:
             and np.isneginf(self.models.transitions[:, 2]).all()
         ):
             raise ValueError("the network, the durations and the word models do not fit each other")
-        if not max(np.abs(self.offsets).max(), np.abs(self.durations).max(), abs(self.least_fit)) < 1e3:
+        if not (np.abs([*self.offsets, *self.durations.ravel(), float(self.least_fit)]) < 1e3).all():
             raise ValueError("offsets or durations are out of range")
 
     @cached_property

@@ -12,14 +12,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tchmm.arrays import Floats
-from tchmm.audio.reading import check_rate, to_mono
-from tchmm.speech.engine import Engine
+from tchmm.audio.reading import Audio, check_rate, to_mono
+from tchmm.speech.engine import WIDE_RATE, Engine
 from tchmm.speech.result import Result, decide
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-# All in seconds.
+# From these, audio is resampled once, as it arrives, and waits at most 40 ms for that. From other rates it would wait
+# up to 160 ms, so each look resamples its own samples instead.
+STUDIO_RATES = (44_100, 48_000)
+# The rest are seconds.
 LEAD = 0.36  # kept before speech, for its weak start and for the noise floor
 SHORTEST_WORD = 0.16
 SLACK = 0.06  # that a look may come later than a pause allows
@@ -33,11 +36,11 @@ class Stream:
         self, engine: Engine, words: tuple[str, ...], sample_rate: float, alpha: float | None, threshold: float
     ) -> None:
         self._engine, self._words, self._settings = engine, words, (alpha, threshold)
-        self._rate, self._resampler = engine.sample_rate, None
-        if check_rate(sample_rate, "the stream") != self._rate:
+        self._rate, self._resampler = check_rate(sample_rate, "the stream"), None  # the rate of the samples held
+        if self._rate in STUDIO_RATES and engine.sample_rate == WIDE_RATE:
             from tchmm.audio.resampling import Resampler
 
-            self._resampler = Resampler(check_rate(sample_rate), self._rate)
+            self._rate, self._resampler = WIDE_RATE, Resampler(self._rate, WIDE_RATE)
         self._chunks: list[Floats] = []
         self._origin = self._end = 0  # the samples that `_chunks` holds
         self._due = self._samples(SHORTEST_WORD + engine.pause)
@@ -62,7 +65,10 @@ class Stream:
 
     def _samples(self, seconds: float) -> int:
         """In whole steps of 20 ms."""
-        return round(seconds * 50) * (self._rate // 50)
+        return round(seconds * 50) * self._rate // 50
+
+    def _for_engine(self, samples: Floats) -> Floats:
+        return Audio(samples, self._rate).at(self._engine.sample_rate)
 
     def _append(self, samples: Floats) -> None:
         if len(samples):
@@ -82,7 +88,7 @@ class Stream:
     def _look(self, audio: Floats, final: bool) -> list[Result]:
         """Examine the samples from the origin on, then move the origin and the next look."""
         pause, origin, now = self._engine.pause, self._origin, len(audio) / self._rate
-        spans: list[Any] = self._engine.speech_spans(audio).tolist()
+        spans: list[Any] = self._engine.speech_spans(self._for_engine(audio)).tolist()
         if not spans:
             self._origin += len(audio) if final else max(len(audio) - self._samples(LEAD), 0)
             self._due = origin + len(audio) + self._samples(SHORTEST_WORD + pause + SLACK)
@@ -98,7 +104,7 @@ class Stream:
             self._due = origin + len(audio) + self._samples(wait)
             return []
         stop = self._samples((end + spans[0][0]) / 2) if spans else len(audio)
-        (result,) = decide(self._engine, self._words, [audio[first:stop]], *self._settings)
+        (result,) = decide(self._engine, self._words, [self._for_engine(audio[first:stop])], *self._settings)
         offset = (origin + first) / self._rate
         self._origin += min(
             self._samples(max(end, first / self._rate + result.end * bool(result.word)) + TAIL), len(audio)
