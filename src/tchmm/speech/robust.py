@@ -19,9 +19,9 @@ from tchmm.speech.result import NO_SPEECH, SEVERAL
 
 STEP_SECONDS = FRAMES_A_STEP * HOP_SECONDS
 DURATION_WEIGHT = 0.4
-CLEAN_LOUDNESS = 0.45  # of a word in a quiet room
+CLEAN_LOUDNESS = 0.41  # of a word in a quiet room
 FAINTEST_LOUDNESS = 0.12  # of a word near 0 dB; steady noise stays below it
-LEAST_RISE = 0.35  # 9 dB: below it, a stream does not look closer
+LEAST_RISE = 0.41  # 10 dB: below it, a stream does not look closer
 CLEAR_LOUDNESS = 0.35  # which no noise reaches by itself
 LEAST_PRESENCE = -7.1
 LENIENCE = 0.25  # nats below the least fit that a clean word may fall
@@ -122,11 +122,13 @@ class RobustEngine:
     def judge(self, prepared: Windows, alpha: float | None) -> Evidence:
         match = self.match(prepared, alpha)
         probabilities = softmax(self.sharpness * match.scores)
-        # Noise lowers the fit of a true word.
-        allowance = -2.5 * np.log(np.minimum(np.maximum(match.loudness / CLEAN_LOUDNESS, 0.37), 1))
-        said = 0.5 + 0.5 * np.tanh((match.fit - self.least_fit + LENIENCE + allowance) / (2 * FIT_SCALE))
+        # Noise lowers the fit of a true word, and makes the fit tell less.
+        faintness = -np.log(np.minimum(np.maximum(match.loudness / CLEAN_LOUDNESS, 0.4), 1))
+        spare = match.fit - self.least_fit + LENIENCE + 4.2 * faintness
+        said = 0.5 + 0.5 * np.tanh(spare / (2 * FIT_SCALE * (1 + 2 * faintness)))
         confidence = probabilities.max(axis=1) * said * np.minimum(match.loudness / (0.6 * FAINTEST_LOUDNESS), 1)
-        present = is_present(match.fit, match.loudness, match.rise)
+        # With few words to share the posterior, noise fits better too.
+        present = is_present(match.fit - max(1.2 / match.scores.shape[1] - 0.2, 0), match.loudness, match.rise)
         several = match.other_loudness > np.maximum(
             0.4 * match.loudness, np.where(present, FAINTEST_LOUDNESS, CLEAR_LOUDNESS)
         )
@@ -146,6 +148,7 @@ class RobustEngine:
         peak = loudness.max()
         if rise.max() < LEAST_RISE and peak < CLEAR_LOUDNESS:
             return np.zeros((0, 2))
-        spans = runs(loudness > max(0.23 * peak, 0.05))
+        # Babble beside a word can be loud in a few bands, but it hardly lifts the waveform.
+        spans = runs((loudness > max(0.18 * peak, 0.03)) & (rise > min(0.35 * rise.max(), 0.3)))
         seconds: Floats = (spans[spans[:, 1] - spans[:, 0] > 1] - 1) * STEP_SECONDS + HOP_SECONDS
         return seconds

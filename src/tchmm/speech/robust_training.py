@@ -126,9 +126,10 @@ class _Builder:
         least_fit = min(np.quantile(fit[clean], 0.03), np.quantile(fit[len(held) : len(held) + len(varied)], 0.05))
         # Phrases that share words share their posteriors too, and then all of them fit worse.
         lowest = min(FIT_RANGE[0], float(np.median(fit[clean])) - 1.7)
-        sharpness = fit_sharpness(scores, truth, 1.0)
+        highest = FIT_RANGE[1] + 0.5 * (len(held) >= 10 and len(self.material.n_states) < 3)  # with hardly a rival
+        sharpness = 1.1 * fit_sharpness(scores, truth, 1.0)  # the finished network is right more often than this one
         tuning = Tuning(alpha, sharpness, truth[clean], scores[clean].argmax(axis=1), by_group)
-        return tuning, float(np.clip(least_fit, lowest, FIT_RANGE[1]))
+        return tuning, float(np.clip(least_fit, lowest, highest))
 
 
 def train_robust(

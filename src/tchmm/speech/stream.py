@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 # up to 160 ms, so each look resamples its own samples instead.
 STUDIO_RATES = (44_100, 48_000)
 # The rest are seconds.
-LEAD = 0.36  # kept before speech, for its weak start and for the noise floor
+LEAD = 0.3  # kept before speech, for its weak start and for the noise floor
 SHORTEST_WORD = 0.16
 SLACK = 0.06  # that a look may come later than a pause allows
 TAIL = 0.08  # after a word, that the next does not see
