@@ -21,8 +21,15 @@ def normalised_features(samples):
 
 
 def left_to_right(n_states, n_components):
-    """Ten rounds of Baum-Welch, hmmlearn's default, never cut short."""
-    model = GMMHMM(n_states, n_components, n_iter=10, tol=-np.inf, init_params="mcw", params="tmcw", random_state=0)
+    """Ten rounds of Baum-Welch, hmmlearn's default, never cut short. Without weak priors it ends in NaN."""
+    priors = {
+        "transmat_prior": 1.1,
+        "weights_prior": 1.1,
+        "means_weight": 0.01,
+        "covars_prior": 0,
+        "covars_weight": 0.1,
+    }
+    model = GMMHMM(n_states, n_components, n_iter=10, tol=-np.inf, init_params="mcw", random_state=0, **priors)
     moves = 0.8 * np.eye(n_states) + 0.2 * np.eye(n_states, k=1)
     model.startprob_, model.transmat_ = np.eye(n_states)[0], moves / moves.sum(axis=1, keepdims=True)
     return model
