@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+export PATH := $(abspath $(BIN)):$(PATH)
 KERNELS := setup.py $(wildcard src/tchmm/*.pyx src/tchmm/*.pxd src/tchmm/*.pxi src/tchmm/*.h)
 CYTHON := $(filter-out setup.py %.h,$(KERNELS))
 
