@@ -91,6 +91,8 @@ def test_an_unguarded_formula_is_text(read):
         (PLAIN + "clips/a.wav,yes,bo", ["line 4", "'anna' and 'bo'"]),
         (PLAIN + "clips/c.m4a,no,bo", ["c.m4a", "ffmpeg"]),
         (PLAIN.replace("s\u00ed", "YES"), ["only in case"]),
+        (PLAIN.replace("s\u00ed", "yes."), ["a full stop"]),
+        (PLAIN.replace("s\u00ed", "\uff59\uff45\uff53"), ["letter width"]),
         (PLAIN.replace("yes", "yes\0"), ["control characters"]),
         (PLAIN.replace("anna", ""), ["line 2", "no speaker"]),
         (PLAIN.replace("yes", "") + ",no,bo", ["line 2 has no word", "line 4 has no file"]),

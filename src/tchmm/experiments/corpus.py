@@ -14,6 +14,7 @@ from tchmm.errors import CorpusError, FileError
 from tchmm.experiments.corpus_csv import read_table
 from tchmm.experiments.corpus_entries import NOISE, UNKNOWN, Entry, is_audio, is_unreadable, refuse
 from tchmm.experiments.corpus_folders import Folder, find_parts, read_folder, refuse_wrapper, scan
+from tchmm.spelling import spelling_key
 
 _TEST_SHARE = 0.25
 _NOT_TEXT = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")  # surrogates stand for undecodable bytes of a name
@@ -129,9 +130,9 @@ def _check_words(words: Iterable[str]) -> None:
     )
     spellings = defaultdict(list)
     for word in vocabulary:
-        spellings[word.lower()].append(repr(word))
+        spellings[spelling_key(word)].append(repr(word))
     refuse(
-        "these words differ only in case",
+        "these words differ only in case, letter width or a full stop",
         (" and ".join(alike) for alike in spellings.values() if len(alike) > 1),
         "Spell each word one way, or give different words different names.",
     )

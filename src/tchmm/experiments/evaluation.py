@@ -22,6 +22,7 @@ from tchmm.parallel import Progress, no_progress
 from tchmm.speech.recognizer import Recognizer
 from tchmm.speech.result import results_of
 from tchmm.speech.takes import normalised_words
+from tchmm.spelling import spelling_key
 
 
 def _measure(
@@ -109,11 +110,14 @@ def evaluate(
     else:
         test = Dataset.of_lists(clips, words, speakers, sample_rate)
     labels, others = normalised_words(test.labels), [*test.unknown, *as_clips(unknown, "unknown", lone=True)]
-    numbers, folded = {word: i for i, word in enumerate(recognizer.words)}, {w.casefold(): w for w in recognizer.words}
+    numbers, folded = (
+        {word: i for i, word in enumerate(recognizer.words)},
+        {spelling_key(w): w for w in recognizer.words},
+    )
     for label in labels:
-        if label not in numbers and label.casefold() in folded:
+        if label not in numbers and spelling_key(label) in folded:
             raise CorpusError(
-                f"the corpus has {label!r} where the model has {folded[label.casefold()]!r}; spell them alike"
+                f"the corpus has {label!r} where the model has {folded[spelling_key(label)]!r}; spell them alike"
             )
     truth = np.array([numbers.get(label, -1) for label in labels] + [-1] * len(others))
     groups = None if test.groups is None else np.fromiter([*test.groups, *[None] * len(others)], object)

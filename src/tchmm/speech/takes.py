@@ -16,6 +16,7 @@ from tchmm.audio.reading import Clip, rate_of
 from tchmm.errors import CorpusError, InputError, TchmmError, raise_together
 from tchmm.parallel import Progress, map_threads, pieces
 from tchmm.speech.engine import NARROW_RATE, WIDE_RATE
+from tchmm.spelling import spelling_key
 
 Value = TypeVar("Value")
 
@@ -61,8 +62,8 @@ def normalised_words(words: Sequence[str]) -> list[str]:
         raise InputError("every clip needs a word; give speech that should be ignored as unknown=")
     spellings: dict[str, str] = {}
     for label in labels:
-        if (other := spellings.setdefault(label.casefold(), label)) != label:
-            raise CorpusError(f"the words {other!r} and {label!r} differ only in case; spell them alike")
+        if (other := spellings.setdefault(spelling_key(label), label)) != label:
+            raise CorpusError(f"the words {other!r} and {label!r} differ only in case or form; spell them alike")
     return labels
 
 
