@@ -48,6 +48,12 @@ def is_present(fit: Floats, loudness: Floats, rise: Floats) -> Bools:
     return present
 
 
+def seconds_at(steps: Ints) -> Floats:
+    """When steps of an `Analysis` start in their clip. Step 0 lies before it."""
+    seconds: Floats = (steps - 1) * STEP_SECONDS + HOP_SECONDS
+    return seconds
+
+
 def log_shares(durations: Ints, n_steps: Ints) -> Floats:
     """What duration models describe: the logarithm of a state's share of its word's steps."""
     shares: Floats = np.log((durations + np.float32(0.5)) / n_steps.astype(np.float32), dtype=np.float32)
@@ -136,12 +142,12 @@ class RobustEngine:
             SEVERAL if many else None if one else NO_SPEECH
             for one, many in zip(present.tolist(), several.tolist(), strict=True)
         ]
-        start, end = (np.maximum(steps - 1, 0) * STEP_SECONDS + HOP_SECONDS for steps in (match.first, match.stop))
+        start, end = (seconds_at(np.maximum(steps, 1)) for steps in (match.first, match.stop))
         additions = match.traces.log_additions.sum(axis=1) + prepared.first_pass_additions
         return Evidence(probabilities, confidence, faults, start, end, additions, match.traces.gaussians)
 
     def timeline(self, prepared: Windows) -> tuple[float, float]:
-        return (int(prepared.first[0]) - 1) * STEP_SECONDS + HOP_SECONDS, STEP_SECONDS
+        return float(seconds_at(prepared.first)[0]), STEP_SECONDS
 
     def speech_spans(self, samples: Floats) -> Floats:
         loudness, rise = voice_of(self.network.analyse([self.bands.powers(samples)], self.bands.to_power))
@@ -150,5 +156,4 @@ class RobustEngine:
             return np.zeros((0, 2))
         # Babble beside a word can be loud in a few bands, but it hardly lifts the waveform.
         spans = runs((loudness > max(0.18 * peak, 0.03)) & (rise > min(0.35 * rise.max(), 0.3)))
-        seconds: Floats = (spans[spans[:, 1] - spans[:, 0] > 1] - 1) * STEP_SECONDS + HOP_SECONDS
-        return seconds
+        return seconds_at(spans[spans[:, 1] - spans[:, 0] > 1])

@@ -28,7 +28,7 @@ TUNING_CLIPS = 800  # in each condition
 MOST_PINCHED = 0.04  # the share of clips whose fit the slots may cut by half a nat
 STRICTER_WITH_UNKNOWN = 0.25  # nats of fit: whoever gives speech to ignore expects to meet some
 SHORTEST_PAUSE = 0.24
-FIT_RANGE = (-3.45, -2.4)  # of the least fit: few or odd held-out takes cannot move it further
+FIT_RANGE = (-3.45, -2.4)  # the usual bounds of the least fit, against few or odd held-out takes
 
 
 def count_updates(n_takes: int) -> int:
