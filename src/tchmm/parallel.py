@@ -3,8 +3,9 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from numbers import Integral
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 from tchmm.errors import InputError
@@ -21,12 +22,21 @@ def no_progress(stage: str, done: int, total: int) -> None:
 
 
 def count_threads(n_jobs: int | None) -> int:
-    """Read `n_jobs` as scikit-learn does: None is 1, -1 is every core, -2 all but one."""
+    """Read `n_jobs` as scikit-learn does: None is 1, -1 is every core that may be used, -2 all but one."""
     if n_jobs is None:
         return 1
     if not isinstance(n_jobs, Integral) or not n_jobs:
         raise InputError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
-    return n_jobs if n_jobs > 0 else max((os.cpu_count() or 1) + 1 + n_jobs, 1)
+    return n_jobs if n_jobs > 0 else max(_usable_cores() + 1 + n_jobs, 1)
+
+
+def _usable_cores() -> int:
+    """Within the process's affinity and its container's quota, as `joblib.cpu_count` would say after a slow import."""
+    n_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):  # no quota
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        return min(n_cores, -(-quota // period))
+    return n_cores
 
 
 def pieces(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
@@ -44,20 +54,46 @@ def map_threads(function: Callable[[Item], Value], items: Sequence[Item], n_jobs
         return list(pool.map(function, items))
 
 
-_blas_lock = threading.Lock()
-_blas_limits: list[Any] = []  # one for each call in progress; only the first knows the user's own setting
+class _BlasLimit:
+    """Holds BLAS to one thread from the first caller's entry to the last one's exit.
+
+    threadpoolctl lets only the thread that set a process-wide limit lift it, and callers leave in any order,
+    so the limit is set and lifted on a thread of its own.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._n_callers, self._undo = threading.Lock(), 0, ExitStack()
+
+    def enter(self) -> Any:
+        from concurrent.futures import ThreadPoolExecutor
+
+        from threadpoolctl import ThreadpoolController
+
+        with self._lock:
+            if not self._n_callers:
+                self._libraries = ThreadpoolController().select(user_api="blas")
+                keeper = self._undo.enter_context(ThreadPoolExecutor(1))
+                limit = keeper.submit(self._libraries.limit, limits=1).result()
+                self._undo.callback(keeper.submit, limit.restore_original_limits)
+            self._n_callers += 1
+            return self._libraries
+
+    def leave(self) -> None:
+        with self._lock:
+            self._n_callers -= 1
+            if not self._n_callers:
+                self._undo.close()
+
+
+_blas_limit = _BlasLimit()
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """Training's matrix products are small: one BLAS thread each is faster, and its sums keep one order."""
-    from threadpoolctl import threadpool_limits
-
-    with _blas_lock:
-        _blas_limits.append(None if _blas_limits else threadpool_limits(1, user_api="blas"))
+    libraries = _blas_limit.enter()
     try:
-        yield
+        with libraries.limit(limits=1):  # some libraries keep a limit for each thread
+            yield
     finally:
-        with _blas_lock:
-            if limit := _blas_limits.pop():
-                limit.restore_original_limits()
+        _blas_limit.leave()

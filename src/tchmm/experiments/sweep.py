@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
 
 from tchmm.arrays import Floats
 from tchmm.audio.reading import read_clip
@@ -22,7 +23,8 @@ def run_tasks(tasks: Sequence[Callable[[], Any]], n_jobs: int | None, progress: 
     """`n_jobs=None` leaves the choice to `joblib.parallel_config`."""
     count_threads(n_jobs)
     done: list[Any] = []
-    with Parallel(n_jobs, prefer="threads") as parallel:
+    # Left to itself, joblib drops the configured number of jobs when it follows a preference for threads.
+    with Parallel(n_jobs or get_active_backend()[1], prefer="threads") as parallel:
         # Not every backend can yield results as they come, so progress is counted between rounds.
         workers = effective_n_jobs(parallel.n_jobs)
         for round_ in pieces(tasks, 4 * workers if workers > 1 else 1):
