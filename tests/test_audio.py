@@ -1,20 +1,12 @@
-import os
-import struct
-import warnings
-
 import numpy as np
 import pytest
-import soundfile
-from scipy.io import wavfile
 from scipy.linalg import solve_toeplitz
 from scipy.signal import lfilter
 from voices import RATE, hiss
 
-import tchmm
 from tchmm.audio.cepstra import Cepstra, deltas
 from tchmm.audio.endpoints import find_endpoints
 from tchmm.audio.noise import add_noise, noise_piece, speech_power
-from tchmm.audio.reading import read_clip
 
 
 def vowel(seconds):
@@ -68,56 +60,3 @@ def test_cepstra_ignore_the_gain_and_survive_silence(features):
 
 def test_deltas_are_the_slope():
     assert deltas(np.arange(9.0)[:, None] * 3)[2:-2] == pytest.approx(3)
-
-
-def stored_samples(path):
-    """By SciPy, an independent reader; it does not know µ-law, which is expanded here."""
-    content = path.read_bytes()
-    if "ulaw" in path.name:
-        start = content.index(b"data") + 8
-        codes = ~np.frombuffer(content, np.uint8, struct.unpack_from("<I", content, start - 4)[0], start)
-        size = ((((codes & 15).astype(int) << 3) + 132) << (codes >> 4 & 7)) - 132
-        return np.where(codes & 128, -size, size) / 32768
-    with warnings.catch_warnings(action="ignore"):
-        frames = wavfile.read(path)[1]
-    half = 1 if frames.dtype.kind == "f" else 2.0 ** (8 * frames.itemsize - 1)
-    return (frames / half - (frames.dtype.kind == "u")).reshape(len(frames), -1).mean(axis=1)
-
-
-def test_every_wav_encoding_gives_the_right_samples(data):
-    files = sorted((data / "wav-formats").glob("*/*.wav"))
-    assert len(files) > 20
-    for file in files:
-        assert read_clip(file).samples == pytest.approx(stored_samples(file), abs=1e-6), file.name
-
-
-@pytest.mark.parametrize("name", ["clip.WAV", "clip.raw", "clip", "صوت 1.mp3"])
-def test_the_content_decides_the_format(tmp_path, name):
-    soundfile.write(tmp_path / name, vowel(0.1), RATE, "FLOAT", format="WAV")
-    assert read_clip(tmp_path / name).samples.tolist() == vowel(0.1).tolist()
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"), [(None, "No such file"), (b"", "not readable"), (b"RIFF" * 9, "not readable")]
-)
-def test_an_unreadable_file_is_named(tmp_path, content, cause):
-    if content is not None:
-        (tmp_path / "take.wav").write_bytes(content)
-    with pytest.raises(tchmm.FileError, match=f"take.wav.*{cause}"):
-        read_clip(tmp_path / "take.wav")
-
-
-def test_an_mp3_read_in_blocks_has_no_seams(tmp_path):
-    soundfile.write(tmp_path / "long.mp3", vowel(40), RATE)
-    assert np.abs(read_clip(tmp_path / "long.mp3").samples - soundfile.read(tmp_path / "long.mp3")[0]).max() < 1e-5
-
-
-@pytest.mark.skipif(os.name != "posix", reason="names a pipe as a file")
-def test_a_pipe_whose_header_claims_any_length(tmp_path):
-    soundfile.write(tmp_path / "a.wav", vowel(0.1), RATE)
-    content, (reader, writer) = bytearray((tmp_path / "a.wav").read_bytes()), os.pipe()
-    content[40:44] = struct.pack("<I", 2**31 - 1)
-    os.write(writer, content)
-    os.close(writer)
-    assert read_clip(f"/dev/fd/{reader}").samples == pytest.approx(vowel(0.1), abs=1e-4)
-    os.close(reader)

@@ -5,6 +5,8 @@ import pytest
 import soxr
 from voices import RATE, hiss, in_a_row, synthetic
 
+import tchmm
+
 CLIPS, SAID = (column[::3] for column in synthetic("test")[:2])
 RECORDING, SPANS = in_a_row(CLIPS, 0.3)
 
@@ -35,6 +37,21 @@ def test_each_word_comes_within_400_ms_with_its_times(recognizer, rate):
     for (result, when), (start, end) in zip(found, SPANS, strict=True):
         assert start - 0.05 <= result.start < result.end <= end + 0.05
         assert when - result.end <= 0.4
+
+
+@pytest.mark.parametrize("gains", [[1], [1, 1], [1, -1], [0, 1, -1]])
+@pytest.mark.parametrize(("size", "axes"), [(32, (0, 1)), (32, (1, 0)), (320, (1, 0))])
+def test_channels_may_come_first_or_last_and_may_oppose_each_other(recognizer, gains, size, axes):
+    frames, stream = np.outer(RECORDING[: 150 * 320 + 2], gains), recognizer.stream(RATE)
+    found = [r for i in range(0, len(frames), size) for r in stream.feed(frames[i : i + size].transpose(axes))]
+    assert found + stream.flush() == spot(recognizer, frames, len(frames))
+    assert [result.word for result in found[:2]] == SAID[:2]
+
+
+@pytest.mark.parametrize(("chunk", "message"), [(np.zeros((2, 6)), "2 channels or 6"), (bytearray(640), "frombuffer")])
+def test_a_chunk_that_could_be_misread_is_refused(recognizer, chunk, message):
+    with pytest.raises(tchmm.InputError, match=message):
+        recognizer.stream(RATE).feed(chunk)
 
 
 def test_it_follows_a_changing_noise_floor(recognizer):

@@ -36,3 +36,12 @@ def is_auto(value: object) -> bool:
 def slot_width(alpha: object) -> float | None:
     """α as the decoder takes it: None, or a number from -0.5 up."""
     return None if alpha is None else real_number(alpha, "alpha", NARROWEST_ALPHA)
+
+
+def not_grouped(items: object, name: str) -> None:
+    """A pandas groupby yields pairs of a key and rows, and those rows may still hold the key or the label."""
+    if type(items).__name__.endswith("GroupBy"):
+        raise InputError(
+            f"{name} cannot be a groupby; make a list with an item for each group, such as "
+            "[rows[columns] for _, rows in grouped] for sequences and grouped[label].first() for their labels"
+        )

@@ -1,5 +1,7 @@
 """Where a word lies in a quiet clip, by energy pulses, after Lamel and Rabiner."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tchmm.arrays import Bools, Floats, Ints
@@ -9,8 +11,10 @@ N_BANDS = 26
 FRICATIVE_HERTZ = 2500
 SHORTEST_PULSE = 6  # frames: a click, smeared by the window, is shorter
 LONGEST_GAP = 25  # frames: a stop's closure is shorter
+PHRASE_PAUSE = 100  # frames that may part the words of one take
 DEPTH_DB = 35.0  # how far below its peak a word is followed
 PHRASE_DB = 14.0  # how much weaker than the loudest a word of the same phrase may be
+TAKES_DB = 25.0  # and one take than another in the same recording
 STEADY = 1.6  # noise alone holds no level this far above its own background
 NOISY_DB = 30.0  # a clip is noisy if its background is nearer its peak than this
 LONGEST_TRIMMED = 80  # frames: a shorter clip may be all speech
@@ -54,11 +58,22 @@ def _threshold(power: Floats, peak: float, depth_db: float, noisy: bool) -> floa
     return min(threshold, peak / 10)  # a tightly trimmed clip has no background: its quietest frames are speech
 
 
-def find_endpoints(samples: Floats, rate: int, longest_pause: int = 0) -> slice | None:
-    """The frames of the clip's strongest utterance, or None if it holds only steady noise and clicks.
+class _Pulses(NamedTuple):
+    spans: Ints
+    sustained: Floats
+    threshold: float
 
-    It takes in others about as loud across pauses of up to `longest_pause` frames, as a phrase needs.
-    """
+    def utterances(self, longest_gap: int, depth_db: float) -> Ints:
+        """The pulses joined across gaps, without those that are `depth_db` below the loudest."""
+        joined, peak = join_runs(self.spans, longest_gap), float(self.sustained.max())
+        if len(joined) < 2:
+            return joined
+        levels = np.array([self.sustained[start : stop - SHORTEST_PULSE + 1].max() for start, stop in joined])
+        loud: Ints = joined[levels >= min(max(peak * 10 ** (-depth_db / 10), 3 * self.threshold), peak)]
+        return loud
+
+
+def _find_pulses(samples: Floats, rate: int) -> _Pulses | None:
     bands = mel_analyser(rate, N_BANDS, 0.0).powers(samples)
     if bands.shape[1] < SHORTEST_PULSE:
         return None
@@ -73,14 +88,23 @@ def find_endpoints(samples: Floats, rate: int, longest_pause: int = 0) -> slice 
     least = _threshold(power, peak, DEPTH_DB, noisy)
     active = (power > least) | (hiss > _threshold(hiss, peak, DEPTH_DB + 10, noisy))
     pulses = runs(active)
-    pulses = pulses[pulses[:, 1] - pulses[:, 0] >= SHORTEST_PULSE]
-    utterances = join_runs(pulses, LONGEST_GAP)
-    if len(utterances) > 1:
-        levels = np.array([sustained[start : stop - SHORTEST_PULSE + 1].max() for start, stop in utterances])
-        utterances = join_runs(
-            utterances[levels >= min(max(peak * 10 ** (-PHRASE_DB / 10), 3 * least), peak)], longest_pause
-        )
-    for start, stop in utterances:
-        if start <= sustained.argmax() < stop:
+    return _Pulses(pulses[pulses[:, 1] - pulses[:, 0] >= SHORTEST_PULSE], sustained, least)
+
+
+def find_utterances(samples: Floats, rate: int, longest_gap: int = LONGEST_GAP) -> Ints:
+    """(utterances, 2): the first and the stopping frame of each stretch of sound between longer gaps."""
+    pulses = _find_pulses(samples, rate)
+    return np.zeros((0, 2), np.intp) if pulses is None else pulses.utterances(longest_gap, TAKES_DB)
+
+
+def find_endpoints(samples: Floats, rate: int, longest_pause: int = 0) -> slice | None:
+    """The frames of the clip's strongest utterance, or None if it holds only steady noise and clicks.
+
+    It takes in others about as loud across pauses of up to `longest_pause` frames, as a phrase needs.
+    """
+    if (pulses := _find_pulses(samples, rate)) is None:
+        return None
+    for start, stop in join_runs(pulses.utterances(LONGEST_GAP, PHRASE_DB), longest_pause):
+        if start <= pulses.sustained.argmax() < stop:
             return slice(int(start), int(stop))
     return None

@@ -5,27 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from tchmm import checks, limits
-from tchmm.audio.reading import Audio, check_rate, to_mono
-from tchmm.errors import FileError, InputError, LimitError, MissingExtraError
+from tchmm import checks
+from tchmm.audio.channels import Mixer
+from tchmm.audio.sound import LIVE_SECONDS, Audio, check_channels, check_rate
+from tchmm.audio.sound_files import HEAD_BYTES, is_audio_file
+from tchmm.errors import FileError, InputError, MissingExtraError
 
-BLOCK_SECONDS = 0.02
-CONTAINERS = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"FORM")
 
-
-def pcm_blocks(pipe: Any, sample_rate: int, dtype: str, n_channels: int) -> Iterator[Audio]:
+def pcm_blocks(pipe: Any, name: str, sample_rate: int, dtype: str, n_channels: int) -> Iterator[Audio]:
     """Whatever has arrived, without waiting for a block to fill."""
     rate, frame_bytes = check_rate(sample_rate), np.dtype(dtype).itemsize * checks.whole_number(n_channels, "channels")
-    if n_channels > limits.CHANNELS:
-        raise LimitError(f"there are {n_channels} channels; the limit is {limits.CHANNELS}")
-    pending = pipe.read(4)
-    if pending in CONTAINERS:
-        raise InputError("standard input holds an audio file, not raw PCM; give the file's name, or send raw samples")
-    while arrived := pipe.read1(1 << 18):
+    check_channels(n_channels, name)
+    mixer, pending = Mixer(name), b""
+    if is_audio_file(arrived := pipe.read(HEAD_BYTES)):
+        raise InputError(f"{name} holds an audio file, not raw PCM; leave out --rate, --encoding and --channels")
+    while arrived:
         pending += arrived
         whole = len(pending) // frame_bytes * frame_bytes
-        yield Audio(to_mono(np.frombuffer(pending[:whole], dtype).reshape(-1, n_channels), "standard input"), rate)
-        pending = pending[whole:]
+        yield Audio(mixer.feed(np.frombuffer(pending[:whole], dtype).reshape(-1, n_channels), axis=1), rate)
+        pending, arrived = pending[whole:], pipe.read1(1 << 18)
+    yield Audio(mixer.flush(), rate)
 
 
 def microphone_blocks(
@@ -41,6 +40,10 @@ def microphone_blocks(
         raise FileError(
             "no microphone can be used without the PortAudio library; on Debian, install libportaudio2"
         ) from error
+    except Exception as error:  # PortAudio starts on import, and its error's class is lost with the module
+        raise FileError(
+            f"no microphone can be used, as PortAudio cannot start ({error}); is the sound server running?"
+        ) from error
     inputs = [f"\n  {d['index']}: {d['name']}" for d in sounddevice.query_devices() if d["max_input_channels"]]
     if not inputs:
         raise FileError("there is no microphone: this machine has no audio input device")
@@ -51,15 +54,15 @@ def microphone_blocks(
             rate, n_channels = wanted_rate, 1
         except sounddevice.PortAudioError:
             rate, n_channels = round(info["default_samplerate"]), min(info["max_input_channels"], 2)
-        size = round(BLOCK_SECONDS * rate)
+        size, mixer = round(LIVE_SECONDS * rate), Mixer("the microphone")
         with sounddevice.InputStream(rate, size, info["index"], n_channels, "float32", "high") as microphone:
             say(f"listening to {info['name']}; Ctrl-C stops")
             while left > 0:
                 block, overflowed = microphone.read(size)
                 if overflowed:
                     say("tchmm: warning: some audio was lost, as the machine fell behind")
-                left -= BLOCK_SECONDS
-                yield Audio(to_mono(block, "the microphone"), rate)
+                left -= LIVE_SECONDS
+                yield Audio(mixer.feed(block, axis=1), rate)
     except (sounddevice.PortAudioError, ValueError, OverflowError) as error:
         raise FileError(f"cannot use the microphone ({error}); choose one with --device:{''.join(inputs)}") from None
     except KeyboardInterrupt:

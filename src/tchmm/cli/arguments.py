@@ -68,7 +68,7 @@ def _add_decoding(parser: ArgumentParser, several_alphas: bool = False) -> None:
         type=_number_or(auto="auto"),
         default="auto",
         metavar="P",
-        help="the least confidence to accept (default: the model's own)",
+        help="the least confidence to accept, from 0 to 1 (default: the model's own)",
     )
 
 
@@ -169,12 +169,12 @@ def build_parser() -> ArgumentParser:
     parser = _command(
         commands, "spot", "find the words in a recording of any length", "words.tchmm meeting.flac --audacity"
     )
-    parser.add_argument("recording", metavar="RECORDING", help="an audio file, or - for raw PCM on standard input")
+    parser.add_argument("recording", metavar="RECORDING", help="an audio file, or - for standard input")
     _add_decoding(parser)
-    raw = parser.add_argument_group("raw PCM")
-    raw.add_argument("--rate", "--sample-rate", type=int, metavar="HZ", help="samples a second (required)")
-    raw.add_argument("--encoding", choices=list(PCM_TYPES), default="s16le", help="(default: s16le)")
-    raw.add_argument("--channels", type=int, default=1, metavar="N", help="(default: 1)")
+    raw = parser.add_argument_group("raw PCM, which has no header")
+    raw.add_argument("--rate", "--sample-rate", type=int, metavar="HZ", help="samples a second (says that it is raw)")
+    raw.add_argument("--encoding", choices=list(PCM_TYPES), help="(default: s16le)")
+    raw.add_argument("--channels", type=int, metavar="N", help="(default: 1)")
 
     parser = _command(commands, "listen", "find words from a microphone, until Ctrl-C", "words.tchmm --json")
     parser.add_argument("--device", help="an input's number, or part of its name (default: the system's)")

@@ -5,10 +5,11 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from tchmm.audio.reading import Audio
+from tchmm.audio.sound import Audio
 from tchmm.cli.output import printable, write_audacity_labels, write_csv, write_json_lines
-from tchmm.experiments.records import Record
+from tchmm.errors import FileError
 from tchmm.speech.recognizer import Recognizer
+from tchmm.speech.result import Result
 
 FIELDS = ("start", "end", "word", "confidence")
 
@@ -18,20 +19,26 @@ def report_words(recognizer: Recognizer, blocks: Iterable[Audio], arguments: Nam
     blocks = iter(blocks)
     first = next(blocks, None)  # a source that cannot be opened fails before anything is written
 
-    def records() -> Iterator[Record]:
-        if first is not None:
-            stream = recognizer.stream(first.rate, arguments.alpha, arguments.threshold)
-            for block in chain([first], blocks, [None]):
-                for result in stream.flush() if block is None else stream.feed(block.samples):
-                    yield {name: getattr(result, name) for name in FIELDS}
+    def results() -> Iterator[Result]:
+        if first is None:
+            return
+        stream = recognizer.stream(first.rate, arguments.alpha, arguments.threshold)
+        try:
+            for block in chain([first], blocks):
+                yield from stream.feed(block.samples)
+        except FileError:
+            yield from stream.flush()  # the words before a fault still count
+            raise
+        yield from stream.flush()
 
+    records = ({name: getattr(result, name) for name in FIELDS} for result in results())
     if arguments.output_format == "json":
-        write_json_lines(records(), sys.stdout)
+        write_json_lines(records, sys.stdout)
     elif arguments.output_format == "csv":
-        write_csv(records(), sys.stdout, FIELDS)
+        write_csv(records, sys.stdout, FIELDS)
     elif arguments.output_format == "audacity":
-        write_audacity_labels(records(), sys.stdout)
+        write_audacity_labels(records, sys.stdout)
     else:
         print(f"{'start':>9}  {'end':>9}  confidence  word", flush=True)
-        for r in records():
+        for r in records:
             print(f"{r['start']:9.2f}  {r['end']:9.2f}  {r['confidence']:10.2f}  {printable(r['word'])}", flush=True)

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tchmm.arrays import Floats
-from tchmm.audio.reading import Audio, check_rate, to_mono
+from tchmm.audio.channels import Mixer
+from tchmm.audio.sound import Audio, check_rate
 from tchmm.speech.engine import WIDE_RATE, Engine
 from tchmm.speech.result import Result, decide
 
@@ -41,18 +42,19 @@ class Stream:
             from tchmm.audio.resampling import Resampler
 
             self._rate, self._resampler = WIDE_RATE, Resampler(self._rate, WIDE_RATE)
+        self._mixer = Mixer("the chunk")
         self._chunks: list[Floats] = []
         self._origin = self._end = 0  # the samples that `_chunks` holds
         self._due = self._samples(SHORTEST_WORD + engine.pause)
 
     def feed(self, samples: ArrayLike) -> list[Result]:
-        """Add (samples,) or (samples, channels), and get the words that they complete."""
-        mono = to_mono(samples, "the chunk")
-        self._append(self._resampler.feed(mono) if self._resampler else mono.copy())  # callers reuse their buffers
+        """Add (samples,), (samples, channels) or (channels, samples), and get the words that they complete."""
+        self._take(self._mixer.feed(samples))
         return self._catch_up() if self._end >= self._due else []
 
     def flush(self) -> list[Result]:
         """End the utterance in progress, as at the end of a recording. Feeding may go on."""
+        self._take(self._mixer.flush())
         if self._resampler:
             self._append(self._resampler.flush())
         results, audio = self._catch_up(), self._joined()
@@ -69,6 +71,9 @@ class Stream:
 
     def _for_engine(self, samples: Floats) -> Floats:
         return Audio(samples, self._rate).at(self._engine.sample_rate)
+
+    def _take(self, mono: Floats) -> None:
+        self._append(self._resampler.feed(mono) if self._resampler else mono.copy())  # callers reuse their buffers
 
     def _append(self, samples: Floats) -> None:
         if len(samples):
