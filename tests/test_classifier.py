@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -8,6 +9,7 @@ from hypothesis.extra.numpy import arrays
 from layouts import LAYOUTS
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -79,7 +81,7 @@ def test_it_works_inside_scikit_learn():
         TCHMMClassifier().predict(X)
 
 
-@pytest.mark.parametrize("names", [["b", "a", "c"], [2.5, -1.0, 0.0], [(0, 1), (1, 0), (2, 2)], [None, "1", 1]])
+@pytest.mark.parametrize("names", [["b", "a", "c"], [2.5, -1.0, 0.0], [(0, 1), (1, 0), (2, 2)], [False, "1", 2]])
 def test_labels_may_be_of_any_type(names):
     labels = [names[label] for label in Y]
     model = TCHMMClassifier().fit(X, labels)
@@ -155,11 +157,109 @@ def test_a_padded_batch_is_refused_or_stripped(model, side):
     assert np.array_equal(stripping.predict_proba(padded), model.predict_proba(X))
 
 
+@pytest.mark.parametrize("side", [(0, 1), (1, 0)])
+def test_nan_padding_is_named_or_stripped(model, side):
+    padded = np.stack([np.pad(x, (np.multiply(side, 50 - len(x)), (0, 0)), constant_values=np.nan) for x in X])
+    for call in (model.predict, model.decode, model.align, lambda batch: TCHMMClassifier().fit(batch, Y)):
+        with pytest.raises(tchmm.InputError, match=r'looks padded.*padding="nan"'):
+            call(padded)
+    assert np.array_equal(TCHMMClassifier(padding="nan").fit(padded, Y).predict_proba(padded), model.predict_proba(X))
+
+
+def test_dataframe_columns_are_matched_by_name(model):
+    frames = [pd.DataFrame(x, columns=["x", "y"]) for x in X]
+    turned = [frame[["y", "x"]] for frame in frames]
+    named = TCHMMClassifier().fit(frames[:15] + turned[15:], Y)
+    for batch in (frames, turned, X):
+        assert named.predict_proba(batch) == pytest.approx(model.predict_proba(X), abs=1e-6)
+    with pytest.raises(tchmm.InputError, match=r"columns \['x', 'z'\]; it needs \['x', 'y'\]"):
+        named.predict([frames[0].rename(columns={"y": "z"})])
+    assert tchmm.compare(frames, Y, test=(turned, Y), alpha=0)[0]["accuracy"] == 100
+
+
+def test_a_groupby_is_refused_with_a_remedy(model):
+    grouped = pd.concat([pd.DataFrame(x).assign(take=i) for i, x in enumerate(X)]).groupby("take")
+    for call in (model.predict, lambda x: model.score(X, x), lambda x: clone(model).fit(x, Y), tchmm.compare):
+        for items in (grouped, grouped[0]):
+            with pytest.raises(tchmm.InputError, match="cannot be a groupby; make a list"):
+                call(items)
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ([*Y[:-1], None], "item 29 has None"),
+        (pd.Series([*Y[:-1], None], dtype="Int64"), "item 29 has <NA>"),
+        (np.append(Y[:-1], np.nan), "item 29 has nan"),
+        ([[label] for label in Y], "flat list"),
+        (pd.DataFrame({"y": Y}), "flat list"),
+        (np.linspace(0, 1, 30), "look continuous"),
+        (np.random.default_rng(0).normal(size=30).round(1), "look continuous"),
+    ],
+)
+def test_what_is_no_class_is_refused(labels, message):
+    with pytest.raises(tchmm.InputError, match=message):
+        TCHMMClassifier().fit(X, labels)
+
+
+@pytest.mark.parametrize("counts", [[20, 1, 0], [100, 1, 0], [60, 20, 1]])
+def test_a_class_of_one_example_is_predicted_where_it_scores_best(counts):
+    model = TCHMMClassifier().fit(*strokes(counts, noise=0.5))
+    unseen, labels = strokes(20 * np.sign(counts), noise=0.5, seed=1)
+    assert model.score(unseen, labels) == (model.decode(unseen).scores.argmax(axis=1) == labels).mean() > 0.95
+
+
+def test_the_sizes_of_classes_count_where_scores_tell_little():
+    model = TCHMMClassifier().fit(*strokes([90, 10, 0], noise=50))
+    assert model.predict_proba(strokes(30, noise=50, seed=1)[0])[:, 0].mean() == pytest.approx(0.9, abs=0.07)
+
+
+@pytest.mark.parametrize(("value", "count"), [(-9999, 1), (1e20, 1), (-99, 1), (-9999, 60)])
+def test_glitches_spoil_neither_training_nor_prediction(model, value, count):
+    spoilt = [x.copy() for x in X]
+    for i in range(count):
+        spoilt[7 * i % 30][5 + i % 20] = value
+    assert TCHMMClassifier().fit(spoilt, Y).score(UNSEEN, Y) == model.score(spoilt, Y) == 1
+    assert tchmm.compare(spoilt, Y, test=(UNSEEN, Y), alpha=0)[0]["accuracy"] == 100
+
+
+def test_a_spike_that_marks_a_class_is_no_glitch():
+    sequences, labels = np.random.default_rng(0).normal(0, 0.01, (40, 50, 1)), np.arange(40) % 2
+    sequences[labels == 1, 25] += 10
+    assert TCHMMClassifier().fit(sequences[:20], labels[:20]).score(sequences[20:], labels[20:]) == 1
+
+
+@pytest.mark.parametrize("source", [np.random.RandomState, np.random.default_rng])
+def test_a_random_state_seeds_the_fit(source):
+    first, again, other = (
+        TCHMMClassifier(n_components=3, random_state=source(seed)).fit(X, Y).decode(X).scores for seed in (1, 1, 2)
+    )
+    assert (np.array_equal(first, again), np.array_equal(first, other)) == (True, False)
+
+
+def test_probabilities_are_calibrated_at_the_alpha_in_use():
+    def steps(seed):
+        """A step at any time, so that narrow slots cause errors where wide ones make none."""
+        rng, labels = np.random.default_rng(seed), np.arange(400) % 2
+        late = np.arange(40) >= rng.integers(3, 37, (400, 1))
+        return (late * (1 + 0.35 * labels[:, None]) + rng.normal(0, 0.1, (400, 40)))[:, :, None], labels
+
+    unseen, labels = steps(1)
+    fixed = TCHMMClassifier(2, n_components=1, alpha=-0.47).fit(*steps(0))
+    changed = TCHMMClassifier(2, n_components=1).fit(*steps(0))
+    assert log_loss(labels, changed.predict_proba(unseen)) < 0.01
+    for model in (fixed, changed.set_params(alpha=-0.47)):
+        assert model.score(unseen, labels) < 0.9
+        assert log_loss(labels, model.predict_proba(unseen)) < np.log(2)
+
+
 @pytest.mark.parametrize(("n_frames", "n_dimensions"), [(40, 1), (40, 3), (40, 6), (20, 12)])
 def test_channels_first_is_refused_or_read(n_frames, n_dimensions):
     batch = np.stack(strokes(length=(n_frames, n_frames), n_dimensions=n_dimensions)[0])
-    with pytest.raises(tchmm.InputError, match="time_axis=2"):
-        TCHMMClassifier().fit(batch.transpose(0, 2, 1), Y)
+    for transposed in (batch.transpose(0, 2, 1), [x.T for x in batch], [x.T.tolist() for x in batch]):
+        for call in (TCHMMClassifier().fit, tchmm.compare):
+            with pytest.raises(tchmm.InputError, match="time_axis=2"):
+                call(transposed, Y)
     turned = TCHMMClassifier(time_axis=2).fit(batch.transpose(0, 2, 1), Y)
     assert turned.predict_proba(batch.transpose(0, 2, 1)) == pytest.approx(
         TCHMMClassifier().fit(batch, Y).predict_proba(batch)

@@ -12,7 +12,7 @@ import pytest
 import soundfile
 from voices import RATE, WORDS, command, hiss, in_a_row, synthetic
 
-from tchmm.experiments.corpus import synthetic_corpus_path
+from tchmm.corpus.reading import synthetic_corpus_path
 
 CORPUS = synthetic_corpus_path()
 FIVE = min((CORPUS / "test/five").iterdir())
@@ -60,9 +60,10 @@ def test_words_that_look_like_formulas_or_numbers_stay_text(tmp_path):
             shutil.copy(file, tmp_path / f"{word}{file.name}")
             lines.append(f"{word}{file.name};{name};{file.stem}")
     (tmp_path / "takes.csv").write_text("\r\n".join(lines), encoding="utf-8-sig")
-    assert "one of the files to train on" in command("train", "takes.csv", "-o", "takes.csv", cwd=tmp_path).stderr
+    assert "does not seem to be a tchmm model" in command("train", "takes.csv", "-o", "takes.csv", cwd=tmp_path).stderr
     done = command("train", "takes.csv", "-o", "model", cwd=tmp_path)
     assert "found 3 word(s), 9 clips, 3 speaker(s)" in done.stderr
+    assert "said by andy_1, annie_1, aunty_1" in done.stderr
     assert "held-out accuracy" in done.stdout
     files = [line.split(";")[0] for line in lines[2::3]]
     assert [
@@ -110,15 +111,27 @@ def test_spot_gives_the_same_words_from_a_file_and_a_pipe(model_file, tmp_path):
     assert [json.loads(line)["word"] for line in found.splitlines()] == SAID
     stereo = np.repeat(RECORDING, 2).tobytes()
     assert command("spot", model_file, "-", "--rate", RATE, "--channels", 2, "--json", input=stereo).stdout == found
+    assert command("spot", model_file, "-", "--json", input=(tmp_path / "long.flac").read_bytes()).stdout == found
     labels = command("spot", model_file, tmp_path / "long.flac", "--audacity").stdout
     assert [line.split("\t")[2] for line in labels.splitlines()] == SAID
     assert [row["word"] for row in rows(command("spot", model_file, tmp_path / "long.flac", "--csv").stdout)] == SAID
 
 
-def test_spot_answers_before_its_input_ends(model_file):
-    line = [sys.executable, "-m", "tchmm", "spot", model_file, "-", "--rate", str(RATE), "--json"]
+def test_spot_reports_the_words_before_a_break_and_then_the_break(model_file, tmp_path):
+    soundfile.write(tmp_path / "cut.wav", np.pad(RECORDING, (0, RATE)), RATE)
+    os.truncate(tmp_path / "cut.wav", 2 * len(RECORDING) - int(0.9 * RATE))
+    done = command("spot", model_file, tmp_path / "cut.wav", "--csv")
+    assert ([row["word"] for row in rows(done.stdout)], done.returncode) == (SAID, 1)
+    assert "cut short" in done.stderr
+
+
+@pytest.mark.skipif(os.name != "posix", reason="elsewhere a file on a pipe is read to its end first")
+@pytest.mark.parametrize("kind", ["RAW", "WAV", "FLAC"])
+def test_spot_answers_before_its_input_ends(model_file, kind):
+    line = [sys.executable, "-m", "tchmm", "spot", model_file, "-", "--json", *["--rate", str(RATE)] * (kind == "RAW")]
+    soundfile.write(content := io.BytesIO(), np.tile(RECORDING, 2), RATE, "PCM_16", format=kind)
     with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        process.stdin.write(RECORDING[: 2 * RATE].tobytes())
+        process.stdin.write(content.getvalue()[:64_000])
         process.stdin.flush()
         assert json.loads(process.stdout.readline())["word"] == SAID[0]
 
@@ -150,6 +163,31 @@ def test_listen_says_when_there_is_no_microphone(model_file, tmp_path):
     assert (done.returncode, done.stdout, "no microphone" in done.stderr) == (1, "", True)
 
 
+def test_listen_says_when_portaudio_cannot_start(model_file, tmp_path):
+    (tmp_path / "sounddevice.py").write_text("class PortAudioError(Exception): ...\nraise PortAudioError('no server')")
+    done = command("listen", model_file, cwd=tmp_path)
+    assert (done.returncode, "PortAudio cannot start (no server)" in done.stderr) == (1, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a shell and /dev/full")
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('spot "$1" - <&-', "standard input is closed"),
+        ('spot "$1" - --rate 8000 <&-', "standard input is closed"),
+        ('inspect "$1" >&-', "standard output is closed"),
+        ('inspect "$1" >/dev/full', "No space left on device"),
+        ("inspect missing 2>&-", ""),
+    ],
+)
+def test_a_closed_or_full_stream_gets_one_line(model_file, line, message):
+    done = subprocess.run(
+        ["sh", "-c", f'"$0" -m tchmm {line}', sys.executable, model_file], capture_output=True, text=True
+    )
+    assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (1, "", bool(message))
+    assert message in done.stderr
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
 def test_a_terminal_gets_progress_bars():
     import pty
@@ -176,7 +214,11 @@ def test_a_terminal_gets_progress_bars():
         ("compare --preset robust --states 4", "does not apply"),
         ("inspect MODEL --plot", "MODEL FILE"),
         ("inspect MODEL CLIP --word maybe", "has no word"),
-        ("spot MODEL -", "--rate"),
+        ("spot MODEL - --channels 2", "--rate"),
+        ("spot MODEL MODEL", "If it is raw PCM, give its --rate"),
+        ("spot MODEL CLIP --rate 8000", "not raw PCM"),
+        ("recognize MODEL CLIP --threshold 50", "threshold must be from 0 to 1"),
+        ("train . -o models/", "names a folder"),
         ("spot MODEL missing.wav", "missing.wav"),
     ],
 )

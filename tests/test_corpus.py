@@ -1,4 +1,4 @@
-"""Folder layouts, names and splits. Listing never opens a recording, so empty files will do."""
+"""Folder layouts, names and splits. What cannot be heard goes by its name, so empty files will do."""
 
 import os
 import sys
@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 import soundfile
 
+from tchmm.corpus.reading import read_corpus, read_parts, synthetic_corpus_path
 from tchmm.errors import CorpusError, FileError
-from tchmm.experiments.corpus import read_corpus, read_split, synthetic_corpus_path
+from tchmm.experiments.dataset import Dataset
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs links, or names that only Linux allows")
 
@@ -24,6 +25,12 @@ def make(tmp_path):
         return tmp_path
 
     return make
+
+
+def read_split(path, seed=0):
+    """As `compare` does."""
+    train, test = read_parts(path)
+    return (train, test) if test else Dataset.of_corpus(train).split(seed)
 
 
 def names(files):
@@ -116,7 +123,7 @@ def test_a_lone_part_is_not_a_word(make, present, absent, clip):
 
 def test_a_lone_training_part_is_split(make):
     train, test = read_split(make("train/yes/1.wav", "train/yes/2.wav"))
-    assert sorted(names(train.files + test.files)) == ["1.wav", "2.wav"]
+    assert sorted(names(train.items + test.items)) == ["1.wav", "2.wav"]
 
 
 def test_train_and_test_can_be_words(make):
@@ -130,7 +137,19 @@ def test_a_corpus_of_one_word(make, clips):
 
 
 def test_the_original_of_a_converted_recording_may_stay(make):
-    assert names(read_corpus(make("yes/1.m4a", "yes/1.wav"), "train").files) == ["1.wav"]
+    assert names(read_corpus(make("yes/1.m4a", "yes/1.wav", "yes/2.WEBM"), "train").files) == ["1.wav", "2.WEBM"]
+
+
+def test_spaces_that_cannot_be_seen_make_no_new_word(make):
+    root = make("light on/1.wav", "light  on/2.wav", "light\u00a0on\u200b/3.wav", "\u200dlight on/4.wav")
+    assert read_corpus(root, "train").words == ["light on"] * 4
+
+
+def test_a_joiner_that_is_part_of_the_spelling_stays(make):
+    word = "\u0645\u06cc\u200c\u0631\u0648\u0645"
+    assert read_corpus(make(f"{word}/1.wav"), "train").words == [word]
+    with pytest.raises(CorpusError, match="joiner"):
+        read_corpus(make(word.replace("\u200c", "") + "/1.wav"), "train")
 
 
 @pytest.mark.parametrize(
@@ -146,7 +165,6 @@ def test_the_original_of_a_converted_recording_may_stay(make):
         (["Yes_a_1.wav", "yes_a_2.wav"], ["'Yes' and 'yes'", "only in case"]),
         (["train/Yes/1.wav", "test/yes/1.wav"], ["'Yes' and 'yes'"]),
         (["yes/1.wav", "no/", "stop/.DS_Store"], ["no\n", "stop\n", "hold no recordings"]),
-        (["yes/1.m4a", "no/2.WMA", "no/3.wav", "_noise/4.webm"], ["1.m4a", "2.WMA", "4.webm", "ffmpeg"]),
         (["yes/1.wav", "stray.wav"], ["stray.wav", "beside the word folders"]),
         (["yes/1.wav", "_unkown/1.wav"], ["_unkown", "underscore"]),
         (["train/yes/1.wav", "test/yes/1.wav", "stray.wav"], ["stray.wav", "in no part"]),
@@ -156,8 +174,8 @@ def test_the_original_of_a_converted_recording_may_stay(make):
         (["unzipped/yes/1.wav", "unzipped/no/1.wav"], ["unzipped could be the corpus itself"]),
         (["recordings/0_jo_1.wav", "recordings/1_jo_1.wav"], ["recordings could be the corpus itself"]),
         (["a/train/yes/1.wav", "b/train/yes/1.wav"], ["deeper than"]),
-        (["yes/1.wav", "no/1.wav"], ["only one recording"]),
-        (["yes_anna_1.wav", "no_bo_1.wav"], ["only one to say"]),
+        (["yes/1.wav", "no/1.wav"], ["only one example"]),
+        (["yes_anna_1.wav", "yes_anna_2.wav", "no_bo_1.wav"], ["only ones with some word"]),
         pytest.param(["caf\udce9/1.wav"], ["not valid Unicode"], marks=linux_only),
         pytest.param([" /1.wav"], ["blank"], marks=linux_only),
     ],
@@ -206,24 +224,24 @@ def test_a_split_shares_no_speaker_and_keeps_every_word_in_training(make):
     for seed in range(20):
         train, test = read_split(root, seed)
         assert (train, test) == read_split(root, seed)
-        assert not set(train.speakers) & set(test.speakers)
-        assert set(train.words) == set("abcz")
-        assert (len(train.files), len(test.files), len(train.noise), test.noise) == (19, 6, 1, [])
-        held_out.add(frozenset(test.speakers))
+        assert not set(train.groups) & set(test.groups)
+        assert set(train.labels) == set("abcz")
+        assert (len(train.items), len(test.items), len(train.noise)) == (19, 6, 1)
+        held_out.add(frozenset(test.groups))
     assert len(held_out) > 5
 
 
 def test_a_split_keeps_the_main_speaker_in_training(make):
     root = make(*(f"yes_anna_{take}.wav" for take in range(9)), "yes_bo_1.wav")
-    assert {read_split(root, seed)[1].speakers[0] for seed in range(10)} == {"bo"}
+    assert {read_split(root, seed)[1].groups[0] for seed in range(10)} == {"bo"}
 
 
 @pytest.mark.parametrize("prefix", ["", "anna_"])
 def test_a_split_without_several_speakers_takes_a_quarter_of_each_word(make, prefix):
     takes = {"a": 8, "b": 2, "c": 1}
     train, test = read_split(make(*(f"{word}/{prefix}{take}.wav" for word in takes for take in range(takes[word]))))
-    assert (Counter(train.words), Counter(test.words)) == ({"a": 6, "b": 1, "c": 1}, {"a": 2, "b": 1})
-    assert not set(train.files) & set(test.files)
+    assert (Counter(train.labels), Counter(test.labels)) == ({"a": 6, "b": 1, "c": 1}, {"a": 2, "b": 1})
+    assert not set(train.items) & set(test.items)
 
 
 def test_the_packaged_corpus_is_small_readable_and_marked_synthetic():

@@ -14,7 +14,7 @@ import soundfile
 from voices import RATE, WORDS, hiss, in_a_row, synthetic
 
 from tchmm import trellis
-from tchmm.experiments.corpus import synthetic_corpus_path
+from tchmm.corpus.reading import synthetic_corpus_path
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

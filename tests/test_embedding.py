@@ -7,6 +7,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import soundfile
 from threadpoolctl import threadpool_info, threadpool_limits
 from voices import RATE, synthetic
 
@@ -134,8 +135,37 @@ def test_recognising_imports_no_heavy_library(model_file):
     assert run(script, model_file) == "set()\n"
 
 
-def test_overlapping_fits_give_back_the_blas_threads():
-    with threadpool_limits(2, user_api="blas"):
-        first, second = one_blas_thread(), one_blas_thread()
-        first.__enter__(), second.__enter__(), first.__exit__(None, None, None), second.__exit__(None, None, None)
-        assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} <= {2}
+def test_reading_a_wav_file_does_not_load_ffmpeg(model_file):
+    script = "recognizer.recognize_many([sys.argv[1] + '.wav'], n_jobs=-1)\nprint({'av', 'joblib'} & set(sys.modules))"
+    soundfile.write(f"{model_file}.wav", CLIPS[0], RATE)
+    assert run(script, model_file) == "set()\n"
+
+
+def blas_threads():
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+
+def test_fits_that_overlap_on_two_threads_give_back_the_blas_threads():
+    before, first, second = blas_threads(), one_blas_thread(), one_blas_thread()
+    with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as other:
+        one.submit(first.__enter__).result()
+        other.submit(second.__enter__).result()
+        one.submit(first.__exit__, None, None, None).result()
+        assert blas_threads() <= {1}
+        other.submit(second.__exit__, None, None, None).result()
+        assert blas_threads() == before
+        with threadpool_limits(3, user_api="blas"):
+            with one_blas_thread():
+                assert blas_threads() <= {1}
+            assert blas_threads() <= {3}
+
+
+@linux_only
+def test_every_core_means_those_that_the_process_may_use(model_file):
+    script = """
+import joblib, os
+from tchmm.parallel import count_threads
+print(count_threads(-1) == joblib.cpu_count())
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+print(count_threads(-1))"""
+    assert run(script, model_file) == "True\n1\n"

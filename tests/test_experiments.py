@@ -1,11 +1,13 @@
+import threading
+
 import numpy as np
 import pytest
 from joblib import parallel_config
 from voices import RATE, hiss, synthetic
 
 import tchmm
+from tchmm.corpus.reading import synthetic_corpus_path
 from tchmm.experiments import sweep
-from tchmm.experiments.corpus import synthetic_corpus_path
 from tchmm.experiments.intervals import paired_gain, share
 
 NOISE = {"hiss": hiss(3, 0.1)}
@@ -30,6 +32,12 @@ def test_pieces_threads_and_a_dask_cluster_give_the_same_figures(recognizer, mon
     with distributed.Client(**cluster) as client, parallel_config(backend="dask"):
         assert run_both(recognizer) == serial
         assert min(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 0
+
+
+def test_the_configured_number_of_jobs_run_at_once():
+    meeting = threading.Barrier(4, timeout=20)
+    with parallel_config(n_jobs=4):
+        assert sorted(sweep.run_tasks([meeting.wait] * 4, None, lambda *_: None, "")) == [0, 1, 2, 3]
 
 
 def test_evaluation_counts_add_up(recognizer):

@@ -89,7 +89,8 @@ def test_any_edit_gives_a_working_model_or_an_error(tmp_path, plan):
 @pytest.mark.skipif(os.name != "posix", reason="needs a limit on file size")
 @pytest.mark.parametrize("killed", [False, True])
 def test_a_full_disk_or_a_kill_leaves_the_old_model_whole(tmp_path, killed):
-    (tmp_path / "model").write_bytes(b"the old model")
+    old = ROBUST.with_name("version-1-paper.tchmm").read_bytes()
+    (tmp_path / "model").write_bytes(old)
     script = f"""
 import resource, signal, tchmm
 recognizer = tchmm.load({str(ROBUST)!r})
@@ -98,7 +99,7 @@ resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 resource.setrlimit(resource.RLIMIT_FSIZE, (99_000, 99_000))
 recognizer.save("model")"""
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
-    assert (tmp_path / "model").read_bytes() == b"the old model"
+    assert (tmp_path / "model").read_bytes() == old
     if killed:
         assert done.returncode == -signal.SIGXFSZ
     else:

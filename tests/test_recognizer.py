@@ -41,6 +41,8 @@ CHANGES = {
     "int16": (lambda x: (x * 30000).astype(np.int16), RATE),
     "uint8": (lambda x: (x * 120 + 128).astype(np.uint8), RATE),
     "a dead channel": (lambda x: np.outer(soxr.resample(x, RATE, 44100), [0, 1]), 44100),
+    "opposite channels": (lambda x: np.outer(x, [1, -1]), RATE),
+    "a typed buffer": (memoryview, RATE),
     "channels first": (lambda x: np.stack([x, x]), RATE),
     "telephone": (lambda x: soxr.resample(x, RATE, 8000), 8000),
 }
@@ -97,6 +99,8 @@ def test_a_clip_does_not_depend_on_its_batch(recognizer):
         ((np.full(999, np.nan), RATE), "NaN"),
         ((np.full(999, 1e300), RATE), "too large"),
         ((np.zeros((2, 2, 999)), RATE), "array of samples"),
+        *(((kind(CLIPS[0].tobytes()), RATE), "numpy.frombuffer") for kind in (bytes, bytearray, memoryview)),
+        ((CLIPS[0], RATE, 0, 50), "threshold must be from 0 to 1"),
         ((CLIPS[0], 16), "sample rate of 16 Hz"),
         ((CLIPS[0], RATE, -1), "alpha"),
         ((CLIPS[0], RATE, 0, "high"), "threshold"),

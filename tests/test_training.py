@@ -1,10 +1,15 @@
 import numpy as np
+import pandas as pd
 import pytest
 import soxr
 from voices import RATE, hiss, in_a_row, synthetic
 
 import tchmm
 from tchmm.audio.noise import add_noise, generated_noises, noise_piece, speech_power, word_span
+from tchmm.speech import robust_training
+from tchmm.speech.cutting import are_takes, cut_takes, find_parts
+
+pytestmark = pytest.mark.filterwarnings("error::tchmm.TakeWarning")
 
 
 def takes(clip, n, seed):
@@ -80,7 +85,13 @@ def test_own_noise_and_speech_to_ignore_and_threads_give_one_model(tmp_path):
 def test_bad_takes_are_named_and_left_out():
     voice = one_voice("no", "seven", "stop")
     clips, words = few(voice, 4)
-    bad = [np.zeros(RATE), hiss(1, 0.01), clips[0], in_a_row(clips[:2], 0.3)[0], voice["stop"]]
+    bad = [
+        np.zeros(RATE),
+        hiss(1, 0.01),
+        clips[0],
+        in_a_row([voice["stop"], voice["seven"], voice["no"]], 0)[0],
+        voice["stop"],
+    ]
     with pytest.warns(tchmm.TakeWarning) as caught:
         recognizer = tchmm.train(clips + bad, words + ["no"] * 5, sample_rate=RATE)
     causes = [
@@ -92,6 +103,53 @@ def test_bad_takes_are_named_and_left_out():
     ]
     assert [cause in str(warning.message) for cause, warning in zip(causes, caught, strict=True)] == [True] * 5
     assert recognizer.summary.clips == 12
+
+
+def test_a_suspect_take_stays_if_the_network_hears_its_word(monkeypatch):
+    monkeypatch.setattr(robust_training, "find_suspects", lambda *_: np.array([0, 5]))
+    recognizer = tchmm.train(*few(one_voice("no", "seven"), 4), sample_rate=RATE)
+    assert recognizer.summary.clips == 8
+
+
+@pytest.mark.parametrize("preset", ["robust", "paper"])
+def test_a_recording_that_repeats_its_word_is_cut_into_takes(preset):
+    voice = one_voice("no", "seven", "stop")
+    recordings = [in_a_row(takes(clip, 4, 0), 0.4)[0] for clip in voice.values()]
+    recognizer = tchmm.train(recordings, list(voice), ["jo"] * 3, RATE, preset=preset)
+    clips, words = few(voice, seed=1)
+    assert [result.word for result in recognizer.recognize_many(clips, RATE)] == words
+    assert (recognizer.summary.clips, recognizer.summary.speakers) == (12, 1)
+    assert recognizer.alpha >= 0  # three held-out takes cannot show that narrower slots are safe
+
+
+@pytest.mark.parametrize(
+    ("said", "pauses", "text", "n_takes"),
+    [
+        ("no no", [0.6], "no", 2),
+        ("six six six six six", [0.15] * 4, "six", 5),
+        ("stop seven", [0.4], "stop seven", 1),
+        ("no no", [0.4], "no no", 1),
+        ("no no no no", [0.3, 0.9, 0.3], "no no", 2),
+        ("stop seven stop seven stop seven", [0.3, 0.8, 0.3, 0.8, 0.3], "stop seven", 3),
+        ("stop seven stop seven stop seven", [0.5] * 5, "stop seven", 3),
+    ],
+)
+def test_takes_are_cut_at_their_pauses_and_phrases_stay_whole(said, pauses, text, n_takes):
+    voice = {word: clip[word_span(clip, RATE)] for word, clip in one_voice("no", "six", "seven", "stop").items()}
+    parts = [
+        [takes(voice[word], 1, i)[0], hiss(pause)]
+        for i, (word, pause) in enumerate(zip(said.split(), [*pauses, 0.2], strict=True))
+    ]
+    recording = np.concatenate([hiss(0.2), *(part for pair in parts for part in pair)])
+    cuts = cut_takes(recording, RATE, text)
+    assert (len(cuts), sum(len(recording[cut]) for cut in cuts)) == (n_takes, len(recording))
+    assert all(np.abs(recording[cut.start :][:160]).max() < 1e-3 for cut in cuts)
+
+
+def test_a_phrase_of_similar_words_under_one_name_is_told_by_its_order():
+    voice = one_voice("five", "nine", "one")
+    recordings = [in_a_row([takes(clip, 1, seed)[0] for clip in voice.values()], 0.2)[0] for seed in range(3)]
+    assert are_takes([find_parts(recording, RATE, "pin") for recording in recordings]) == [False] * 3
 
 
 def test_an_8_khz_corpus_of_one_take_each_trains_an_8_khz_model():
@@ -128,7 +186,13 @@ def test_all_unreadable_recordings_are_named_before_training(tmp_path):
     [
         (["a"], {}, "1 words for 2 items"),
         (["yes", "Yes"], {}, "differ only in case"),
-        (["a", None], {}, "every clip needs a word"),
+        (["a", " \u200b"], {}, "every clip needs a word"),
+        (["a", None], {}, "item 1 has None"),
+        ((word for word in ["a", None]), {}, "item 1 has None"),
+        (["a", pd.NA], {}, "item 1 has <NA>"),
+        ([["a"], ["b"]], {}, "flat list"),
+        ([("a", "b"), b"c"], {}, "must be a string"),
+        (["a", "a"], {"speakers": ["jo", None]}, "among the speakers"),
         (["a", "b"], {}, "no usable recording of 'b'"),
         (["a", "a"], {"preset": "best"}, "preset"),
         (["a", "a"], {"noise": [np.zeros(RATE)]}, "cannot serve as noise"),

@@ -8,7 +8,7 @@ import numpy as np
 
 import tchmm
 from tchmm.audio.reading import read_clip
-from tchmm.experiments.corpus import synthetic_corpus_path
+from tchmm.corpus.reading import synthetic_corpus_path
 
 RATE = 16000
 WORDS = ("five", "no", "seven", "stop")

@@ -28,7 +28,7 @@ _HOMES = {
     "compare": "experiments.comparison",
     "evaluate": "experiments.evaluation",
     "load": "speech.recognizer",
-    "read_corpus": "experiments.corpus",
+    "read_corpus": "corpus.reading",
     "scale_slots": "trellis",
     "train": "speech.training",
     "viterbi": "trellis",
@@ -62,8 +62,8 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from tchmm.corpus.reading import read_corpus
     from tchmm.experiments.comparison import compare
-    from tchmm.experiments.corpus import read_corpus
     from tchmm.experiments.evaluation import evaluate
     from tchmm.hmm.classifier import TCHMMClassifier
     from tchmm.speech.recognizer import Recognizer, load

@@ -1,5 +1,7 @@
 """Every error that tchmm raises on purpose."""
 
+from collections.abc import Iterable
+
 
 class TchmmError(Exception):
     """Base of all errors caused by input, files or settings."""
@@ -45,3 +47,9 @@ def raise_together(failures: list[TchmmError]) -> None:
     if messages:
         kind = FileError if any(isinstance(failure, FileError) for failure in failures) else InputError
         raise kind("\n  ".join([f"{len(failures)} recordings cannot be used:", *messages]))
+
+
+def refuse(problem: str, culprits: Iterable[object], remedy: str) -> None:
+    """Raise one error that names all the culprits, if there are any. The remedy comes last, where it stays in view."""
+    if lines := [f"  {culprit}" for culprit in culprits]:
+        raise CorpusError("\n".join([f"{problem}:", *lines, remedy]))

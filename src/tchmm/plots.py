@@ -1,5 +1,6 @@
 """Pictures, as matplotlib figures. They need the extra `plot`, and no display."""
 
+import io
 import os
 from collections.abc import Sequence
 
@@ -7,8 +8,9 @@ import numpy as np
 
 from tchmm.audio.reading import Clip
 from tchmm.audio.spectra import HOP_SECONDS, mel_analyser, mel_edges
-from tchmm.errors import FileError, InputError, MissingExtraError
+from tchmm.errors import InputError, MissingExtraError
 from tchmm.experiments.records import Record, condition_name, trellis_name
+from tchmm.outputs import Kind, as_path, check_target, write_file
 from tchmm.speech.explanation import explain
 from tchmm.speech.recognizer import Recognizer
 
@@ -19,6 +21,15 @@ try:
 except ImportError as error:
     raise MissingExtraError("pictures need matplotlib: install tchmm with its extra `plot`") from error
 
+SIGNATURES = {
+    "png": rb"\x89PNG",
+    "svg": rb".*<svg",
+    "pdf": rb"%PDF",
+    "webp": rb"RIFF....WEBP",
+    **dict.fromkeys(("jpg", "jpeg"), rb"\xff\xd8\xff"),
+    **dict.fromkeys(("tif", "tiff"), rb"II\*\0|MM\0\*"),
+    **dict.fromkeys(("ps", "eps"), rb"%!PS"),
+}
 SPECTROGRAM_BANDS = 56
 SLOT_COLOUR, PATH_COLOUR, PLAIN_COLOUR = "#1b9e77", "#0b3d91", "#d95f02"
 
@@ -34,18 +45,21 @@ def _source(records: Sequence[Record]) -> str:
     return " (synthetic speech)" if records[0].get("synthetic") else ""
 
 
-def check_destination(path: str | os.PathLike[str]) -> None:
-    kinds = FigureCanvasBase.get_supported_filetypes()
-    if os.fspath(path).rpartition(".")[2].lower() not in kinds:
+def _format_of(path: str | os.PathLike[str]) -> tuple[str, Kind]:
+    suffix = as_path(path).suffix[1:].lower()
+    if suffix not in FigureCanvasBase.get_supported_filetypes():
         raise InputError(f"cannot tell what kind of picture {path} should be; end its name in .png, .svg or .pdf")
+    return suffix, Kind(f"a picture in {suffix.upper()}", SIGNATURES.get(suffix))
+
+
+def check_destination(path: str | os.PathLike[str]) -> None:
+    check_target(path, _format_of(path)[1])
 
 
 def save(figure: Figure, path: str | os.PathLike[str]) -> None:
-    check_destination(path)
-    try:
-        figure.savefig(path, dpi=110)
-    except OSError as error:
-        raise FileError(f"cannot write {path}: {error.strerror or error}") from None
+    (suffix, kind), content = _format_of(path), io.BytesIO()
+    figure.savefig(content, format=suffix, dpi=110)
+    write_file(path, kind, content.getvalue())
 
 
 def plot_trellis(

@@ -11,13 +11,15 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["tchmm.experiments"]):
+with atheris.instrument_imports(include=["tchmm.corpus", "tchmm.spelling"]):
+    from tchmm.corpus.reading import read_corpus
     from tchmm.errors import TchmmError
-    from tchmm.experiments.corpus import read_corpus, read_split
+    from tchmm.experiments.dataset import Dataset
 
 # Bytes from 128 up stand for these pieces, so that short inputs reach the rules. The others stand for themselves.
 COMMON = [b"a.wav", b"b.wav", b".wav", b".m4a", b"yes", b"YES", b"no", b"_noise", b"_unknown", b"e\xcc\x81", b"\xff"]
 TABLE_PIECES = [*COMMON, b"file,word\n", b"file;word;speaker\n", b"a.wav,yes,jo\n", b"b.wav,yes,al\n", b"\xef\xbb\xbf"]
+TABLE_PIECES += [b"file,word,start,end,split\n", b"a.wav,no,0:01,2.5,test\n", b"\xff\xfe"]
 NAME_PIECES = [*COMMON, b"train/", b"test/", b"dev/", b"yes/", b"no/", b"_NO", b"_jo", b"_al", b"_1.wav\n", b".csv\n"]
 
 
@@ -50,8 +52,8 @@ def check(data):
             assert len(set(corpus.files)) == len(corpus.words) == len(corpus.speakers or corpus.words) > 0
             assert all(word.encode() for word in corpus.words)
         with suppress(TchmmError):
-            train, test = read_split(path)
-            assert train.files and test.files and not set(train.files) & set(test.files)
+            train, test = Dataset.of_corpus(read_corpus(path, "train")).split(0)
+            assert train.items and test.items and not set(train.items) & set(test.items)
 
 
 if __name__ == "__main__":

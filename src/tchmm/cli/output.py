@@ -10,7 +10,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
-from tchmm.experiments.formula_guard import guard
+from tchmm.corpus.formula_guard import guard
 
 Record = Mapping[str, Any]
 

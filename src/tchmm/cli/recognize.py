@@ -18,7 +18,7 @@ FIELDS = ("file", "word", "confidence", "start", "end", "reason", "log_additions
 def _files(names: list[str]) -> Iterator[str]:
     for name in names:
         if os.path.isdir(name):  # noqa: PTH112 (many times quicker than a Path, for a long list)
-            from tchmm.experiments.corpus_folders import scan
+            from tchmm.corpus.folders import scan
 
             # An empty folder stays in the list, to get an error row of its own.
             yield from list(map(str, scan(Path(name)).all_recordings())) or [name]

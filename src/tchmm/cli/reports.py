@@ -3,12 +3,10 @@
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from tchmm.cli.messages import say
 from tchmm.cli.output import write_csv, write_json
-from tchmm.errors import FileError
 from tchmm.experiments.records import Record
 
 
@@ -28,21 +26,12 @@ def write_records(output_format: str, records: Iterable[Record], fields: Sequenc
         write_csv(records, sys.stdout, fields)
 
 
-def check_writable(path: str) -> None:
-    """Fail before the long work, not after it."""
-    if Path(path).is_dir():
-        raise FileError(f"cannot write {path}: it is a folder; give a file's name")
-    if not Path(path).parent.is_dir():
-        raise FileError(f"cannot write {path}: there is no folder {Path(path).parent}")
-
-
 def picture_writer(path: str | None, name: str) -> Callable[..., None]:
     """What saves `tchmm.plots.<name>(...)` to `path`, if there is one. Checks at once that it can."""
     if path is None:
         return lambda *_, **__: None
     plots = import_module("tchmm.plots")
     plots.check_destination(path)
-    check_writable(path)
 
     def write(*arguments: Any, **options: Any) -> None:
         plots.save(getattr(plots, name)(*arguments, **options), path)

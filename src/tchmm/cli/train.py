@@ -1,6 +1,5 @@
 """`tchmm train`."""
 
-import zipfile
 from argparse import Namespace
 from collections import Counter
 from dataclasses import asdict
@@ -8,11 +7,14 @@ from pathlib import Path
 
 from tchmm.cli.messages import ProgressBars, say
 from tchmm.cli.output import printable
-from tchmm.cli.reports import check_writable, write_records
-from tchmm.errors import FileError
-from tchmm.experiments.corpus import read_corpus
+from tchmm.cli.reports import write_records
+from tchmm.corpus.reading import read_corpus
+from tchmm.outputs import check_target
+from tchmm.speech.model_file import MODEL
 from tchmm.speech.recognizer import Recognizer
 from tchmm.speech.training import train
+
+SHOWN_SPEAKERS = 30
 
 
 def describe(recognizer: Recognizer) -> list[str]:
@@ -36,27 +38,23 @@ def describe(recognizer: Recognizer) -> list[str]:
 
 
 def run(arguments: Namespace) -> None:
-    check_writable(arguments.output)
+    check_target(arguments.output, MODEL)
     corpus = read_corpus(arguments.corpus, "train")
-    inputs = [arguments.corpus, *corpus.files, *corpus.unknown, *corpus.noise, *arguments.noise, *arguments.unknown]
-    output = Path(arguments.output)
-    if (
-        output.exists()
-        and not zipfile.is_zipfile(output)
-        and any(Path(p).exists() and output.samefile(p) for p in inputs)
-    ):
-        raise FileError(f"cannot write {output}: it is one of the files to train on; give the model another name")
     counts = Counter(corpus.words)
     speakers = "speakers unknown" if corpus.speakers is None else f"{len(set(corpus.speakers))} speaker(s)"
     say(f"found {len(counts)} word(s), {len(corpus.files)} {'synthetic ' * corpus.synthetic}clips, {speakers}")
     say("  " + ", ".join(f"{word} ({count})" for word, count in sorted(counts.items())))
+    if corpus.speakers:
+        names = sorted(set(corpus.speakers))
+        others = f" and {len(names) - SHOWN_SPEAKERS} more" * (len(names) > SHOWN_SPEAKERS)
+        say(f"  said by {', '.join(names[:SHOWN_SPEAKERS])}{others}")
     with ProgressBars() as progress:
         recognizer = train(
             corpus.files, corpus.words, corpus.speakers, None, corpus.noise + arguments.noise,
             corpus.unknown + arguments.unknown, arguments.preset,
             seed=arguments.seed, n_jobs=arguments.jobs, progress=progress,
         )  # fmt: skip
-    recognizer.save(output)
+    recognizer.save(arguments.output)
     if arguments.output_format:
         record = {
             "model": arguments.output,
@@ -66,4 +64,5 @@ def run(arguments: Namespace) -> None:
         }
         write_records(arguments.output_format, [record], [name for name in record if name != "confusions"])
     else:
-        print(*describe(recognizer), printable(f"wrote {output} ({output.stat().st_size / 1000:,.0f} kB)"), sep="\n")
+        size = Path(arguments.output).stat().st_size
+        print(*describe(recognizer), printable(f"wrote {arguments.output} ({size / 1000:,.0f} kB)"), sep="\n")

@@ -1,1 +1,1 @@
-"""Corpora, evaluation, the comparison of the two trellises, and plots."""
+"""Evaluation, and the comparison of the two trellises."""

@@ -15,14 +15,15 @@ from tchmm.audio.cepstra import Cepstra
 from tchmm.audio.endpoints import find_endpoints
 from tchmm.audio.noise import generated_noises
 from tchmm.audio.reading import Clip
+from tchmm.corpus.reading import read_corpus, read_parts, synthetic_corpus_path
 from tchmm.errors import CorpusError, InputError
 from tchmm.experiments.conditions import Condition, Grid, as_list, read_noises, read_snrs
-from tchmm.experiments.corpus import read_corpus, read_split, synthetic_corpus_path
 from tchmm.experiments.dataset import Dataset
 from tchmm.experiments.intervals import paired_gain, share
 from tchmm.experiments.sweep import run_tasks, sweep
-from tchmm.hmm.labels import encode_labels
-from tchmm.hmm.sequences import as_sequences, check_orientation, check_values, without_padding, zeros_are_data
+from tchmm.hmm.glitches import usual_range
+from tchmm.hmm.labels import encode_labels, refuse_measurements
+from tchmm.hmm.sequences import as_sequences, columns_of, training_set
 from tchmm.hmm.training import Recipe, train_words
 from tchmm.hmm.words import WordModels, stretch
 from tchmm.parallel import Progress, no_progress
@@ -117,9 +118,12 @@ def _sequence_trial(
 ) -> Floats:
     """Feature sequences, clean and with white noise in proportion to each dimension's spread."""
     training, test = split
-    sequences = as_sequences(training.items)
-    tested = as_sequences(test.items, n_dimensions=sequences[0].shape[1])
+    columns = columns_of(training.items)
+    sequences = as_sequences(training.items, columns=columns)
+    tested = as_sequences(test.items, n_dimensions=sequences[0].shape[1], columns=columns)
     classes, labels = encode_labels(training.labels, len(sequences), "labels")
+    mend = usual_range(sequences, labels).mend
+    sequences, tested = list(map(mend, sequences)), list(map(mend, tested))
     models = train_words(sequences, labels, recipe).models
     rng, spread = np.random.default_rng(recipe.seed), np.concatenate(sequences).std(axis=0)
     noises = [spread * rng.standard_normal(sequence.shape) for sequence in tested]
@@ -171,17 +175,15 @@ def _split(
         path = synthetic_corpus_path() if data is None else data
         if folds is not None:
             return Dataset.of_corpus(read_corpus(path, "train")).folds(folds, seed)
-        training, tested = map(Dataset.of_corpus, read_split(path, seed))
-        return [(training, tested)]
+        training, tested = read_parts(path)
+        whole = Dataset.of_corpus(training)
+        return [(whole, Dataset.of_corpus(tested)) if tested else whole.split(seed)]
     whole = Dataset.of_lists(data, labels, groups, sample_rate)
     if not whole.is_audio:
-        sequences = as_sequences(data)
-        check_values(sequences)
-        if getattr(data, "ndim", 1) == 3:
-            check_orientation(data)
-        without_padding(sequences, "none" if zeros_are_data(sequences) else "auto")
+        training_set(data if hasattr(data, "ndim") else whole.items)
+        refuse_measurements(*encode_labels(whole.labels, len(whole.items), "labels"))
     if test is None:
-        return whole.folds(4, seed)[:1] if folds is None else whole.folds(folds, seed)
+        return [whole.split(seed)] if folds is None else whole.folds(folds, seed)
     if not (isinstance(test, tuple | list) and len(test) == 2):
         raise InputError("test must be a pair: (clips or sequences, labels)")
     return [(whole, Dataset.of_lists(test[0], test[1], None, sample_rate))]

@@ -1,6 +1,5 @@
 """The grid of noises and signal-to-noise ratios that a test runs over."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -12,7 +11,7 @@ import numpy as np
 from tchmm import checks
 from tchmm.arrays import Floats
 from tchmm.audio.noise import add_noise, noise_piece, speech_power
-from tchmm.audio.reading import Clip, as_clips, read_noise
+from tchmm.audio.reading import Clip, as_clips, is_stored, name_of, read_noise
 from tchmm.errors import InputError
 
 USUAL_SNRS = (20.0, 10.0, 0.0)
@@ -39,9 +38,7 @@ def read_noises(noise: Mapping[str, Clip] | Sequence[Clip], sample_rate: float |
     """By name: the key, the file's stem, or the whole path where stems repeat."""
     if not isinstance(noise, Mapping):
         clips = as_clips(noise, "noise", lone=True)
-        paths = [
-            os.fsdecode(clip) if isinstance(clip, str | os.PathLike) else f"noise {i}" for i, clip in enumerate(clips)
-        ]
+        paths = [name_of(clip) if is_stored(clip) else f"noise {i}" for i, clip in enumerate(clips)]
         stems = [Path(path).stem for path in paths]
         noise = dict(zip(stems if len(set(stems)) == len(stems) else paths, clips, strict=True))
     return {str(name): read_noise(clip, sample_rate, rate) for name, clip in noise.items()}

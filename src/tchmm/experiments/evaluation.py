@@ -12,9 +12,9 @@ import numpy as np
 from tchmm import checks
 from tchmm.arrays import AnyArray, Floats
 from tchmm.audio.reading import Clip, as_clips
-from tchmm.errors import CorpusError, InputError
+from tchmm.corpus.reading import read_corpus
+from tchmm.errors import InputError
 from tchmm.experiments.conditions import Grid, as_list, read_noises, read_snrs
-from tchmm.experiments.corpus import read_corpus
 from tchmm.experiments.dataset import Dataset
 from tchmm.experiments.intervals import calibration_error, share
 from tchmm.experiments.sweep import sweep
@@ -22,7 +22,7 @@ from tchmm.parallel import Progress, no_progress
 from tchmm.speech.recognizer import Recognizer
 from tchmm.speech.result import results_of
 from tchmm.speech.takes import normalised_words
-from tchmm.spelling import spelling_key
+from tchmm.spelling import check_words, clean
 
 
 def _measure(
@@ -110,15 +110,8 @@ def evaluate(
     else:
         test = Dataset.of_lists(clips, words, speakers, sample_rate)
     labels, others = normalised_words(test.labels), [*test.unknown, *as_clips(unknown, "unknown", lone=True)]
-    numbers, folded = (
-        {word: i for i, word in enumerate(recognizer.words)},
-        {spelling_key(w): w for w in recognizer.words},
-    )
-    for label in labels:
-        if label not in numbers and spelling_key(label) in folded:
-            raise CorpusError(
-                f"the corpus has {label!r} where the model has {folded[spelling_key(label)]!r}; spell them alike"
-            )
+    numbers = {clean(word): number for number, word in enumerate(recognizer.words)}
+    check_words([*numbers, *labels])
     truth = np.array([numbers.get(label, -1) for label in labels] + [-1] * len(others))
     groups = None if test.groups is None else np.fromiter([*test.groups, *[None] * len(others)], object)
     test = replace(test, items=[*test.items, *others], labels=truth.tolist(), groups=None)

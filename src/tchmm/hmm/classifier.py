@@ -10,11 +10,22 @@ from sklearn.exceptions import NotFittedError
 from tchmm import checks
 from tchmm.arrays import AnyArray, Floats, Ints
 from tchmm.errors import InputError, TchmmError
-from tchmm.hmm.labels import encode_labels
-from tchmm.hmm.sequences import as_sequences, check_orientation, check_values, without_padding, zeros_are_data
+from tchmm.hmm.glitches import usual_range
+from tchmm.hmm.labels import encode_labels, refuse_measurements
+from tchmm.hmm.sequences import as_sequences, check_values, training_set, without_padding
 from tchmm.hmm.training import Recipe, train_words
-from tchmm.hmm.tuning import tune
+from tchmm.hmm.tuning import Calibration, HeldOut
 from tchmm.hmm.words import Decoding, path_of, softmax, stretch
+from tchmm.parallel import one_blas_thread
+
+CALIBRATED_ALPHAS = (-0.5, -0.4, -0.25, None)  # scores change little between the last two
+GLITCH_NATS = 50  # the least that a glitch costs a sequence
+
+
+def _seed_of(random_state: Any) -> Any:
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(random_state.bytes(4), "little")
+    return 0 if random_state is None else random_state
 
 
 class UnfittedError(TchmmError, NotFittedError):  # type: ignore[misc]
@@ -24,7 +35,7 @@ class UnfittedError(TchmmError, NotFittedError):  # type: ignore[misc]
 class TCHMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """One left-to-right HMM a class, whose states may be entered only inside learned time slots.
 
-    Sequences are a list of (frames, dimensions) arrays, or a 3-D array.
+    Sequences are a list of (frames, dimensions) arrays or DataFrames, or a 3-D array.
 
     Parameters
     ----------
@@ -51,10 +62,10 @@ class TCHMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     variance_floor : float
         The least variance, as a share of the mean variance within a state.
     time_axis : "auto", 1 or 2
-        2 reads (sequences, dimensions, frames). "auto" is 1, but refuses a 3-D array that looks like 2.
-    padding : "auto", "zeros" or "none"
-        Refuse a batch that looks zero-padded, strip the zeros, or keep them.
-    random_state : int
+        2 reads (sequences, dimensions, frames). "auto" is 1, but refuses training data that looks like 2.
+    padding : "auto", "zeros", "nan" or "none"
+        Refuse a batch that looks padded, strip frames of zeros or of NaN from both ends, or keep zeros.
+    random_state : int, RandomState or Generator
         Seeds the clustering and the held-out split.
 
     Attributes
@@ -80,7 +91,7 @@ class TCHMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         variance_floor: float = 0.3,
         time_axis: int | str = "auto",
         padding: str = "auto",
-        random_state: int | None = 0,
+        random_state: int | np.random.RandomState | np.random.Generator | None = 0,
     ) -> None:
         self.n_states = n_states
         self.emission = emission
@@ -107,25 +118,26 @@ class TCHMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Train, then choose α and calibrate on held-out sequences: whole `groups` (speakers, say) if given."""
         recipe = Recipe(
             self.n_states, self.emission, self.n_components, self.n_best, bool(self.skips), self.n_iter,
-            self.variance_floor, self.slots, 0 if self.random_state is None else self.random_state,
+            self.variance_floor, self.slots, _seed_of(self.random_state),
         )  # fmt: skip
-        if not checks.is_auto(self.alpha):
-            checks.slot_width(self.alpha)
-        sequences = as_sequences(X, self.time_axis)
-        if not sequences:
-            raise InputError("there are no sequences to train on")
-        check_values(sequences)
-        if self.time_axis == "auto" and getattr(X, "ndim", 1) == 3:
-            check_orientation(np.asarray(X))
-        padding = "none" if self.padding == "auto" and zeros_are_data(sequences) else self.padding
-        sequences = without_padding(sequences, padding)
+        fixed = [] if checks.is_auto(self.alpha) else [checks.slot_width(self.alpha)]
+        sequences, columns, padding = training_set(X, self.time_axis, self.padding)
         classes, labels = encode_labels(y, len(sequences), "labels")
+        refuse_measurements(classes, labels)
         members = None if groups is None else encode_labels(groups, len(sequences), "groups")[1]
+        usual = usual_range(sequences, labels)
+        sequences = [usual.mend(sequence) for sequence in sequences]
 
-        models, likelihoods = train_words(sequences, labels, recipe, self.n_jobs)
-        log_priors = np.log(np.bincount(labels) / len(labels))
-        self._auto_alpha, self._sharpness = tune(sequences, labels, members, recipe, self.n_jobs)[:2]
-        self.models_, self.log_likelihoods_, self._log_priors, self._padding = models, likelihoods, log_priors, padding
+        with one_blas_thread():
+            models, likelihoods = train_words(sequences, labels, recipe, self.n_jobs)
+            held_out = HeldOut(sequences, labels, members, recipe, self.n_jobs)
+        self._auto_alpha = held_out.best_alpha()
+        self._calibrations = {a: held_out.calibration(a) for a in {*CALIBRATED_ALPHAS, self._auto_alpha, *fixed}}
+        sample = sequences[:: len(sequences) // 64 + 1]
+        usual_scores = models.frame_scores(sample, 0.0)
+        self._least_usual_score = usual_scores.min() - np.ptp(usual_scores) - GLITCH_NATS / max(map(len, sample))
+        self.models_, self.log_likelihoods_ = models, likelihoods
+        self._usual, self._columns, self._padding = usual, columns, padding
         self.classes_, self.n_features_in_, self.n_states_ = classes, sequences[0].shape[1], models.n_states
         self.slots_ = [models.slots[models.states(word)].copy() for word in range(len(classes))]
         return self
@@ -141,19 +153,50 @@ class TCHMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _read(self, X: Any) -> list[Floats]:
         self._check_fitted()
-        sequences = as_sequences(X, self.time_axis, self.n_features_in_)
+        sequences = as_sequences(X, self.time_axis, self.n_features_in_, self._columns)
         return without_padding(sequences, self._padding if self.padding == "auto" else self.padding)
 
+    def _calibration(self, alpha: float | None) -> Calibration:
+        """At an α that was set after `fit`, that of the nearest one tried."""
+        if alpha is None or alpha in self._calibrations:
+            return self._calibrations[alpha]
+        tried = [known for known in self._calibrations if known is not None]
+        return self._calibrations[
+            None if alpha > max(*tried, 0.5) else min(tried, key=lambda known: abs(known - alpha))
+        ]
+
+    def _frame_scores(self, sequences: list[Floats], alpha: float | None) -> Floats:
+        try:
+            scores = self.models_.frame_scores(sequences, alpha, self.n_jobs)
+        except InputError:
+            check_values(sequences)  # which can say more of the cause
+            scores = np.full((len(sequences), len(self.classes_)), -np.inf)
+        # A search of every value would double the time, but a glitch also shows in the scores.
+        if len(scores) and scores.flat[scores.argmin()] < self._least_usual_score:
+            odd = np.unique(np.nonzero(scores < self._least_usual_score)[0])
+            scores[odd] = self.models_.frame_scores([self._usual.mend(sequences[i]) for i in odd], alpha, self.n_jobs)
+        return scores
+
     def _log_odds(self, sequences: list[Floats]) -> Floats:
-        odds: Floats = self._sharpness * self.models_.frame_scores(sequences, self.alpha_, self.n_jobs)
-        odds += self._log_priors
+        alpha = self.alpha_
+        sharpness, log_priors = self._calibration(alpha)
+        odds = self._frame_scores(sequences, alpha)
+        odds *= sharpness
+        odds += log_priors
         return odds
 
     def decode(self, X: Any) -> Decoding:
-        """Best-path log-likelihoods and log-additions, both (sequences, classes), and Gaussians evaluated."""
+        """Best-path log-likelihoods and log-additions, both (sequences, classes), and Gaussians evaluated.
+
+        The values are scored as they are: unlike the other methods, it bridges no glitch.
+        """
         sequences = self._read(X)
         stretched = [stretch(sequence, self.models_.most_states) for sequence in sequences]
-        decoding = self.models_.decode(stretched, self.alpha_, self.n_jobs)
+        try:
+            decoding = self.models_.decode(stretched, self.alpha_, self.n_jobs)
+        except InputError:
+            check_values(sequences)
+            raise
         shares = [len(short) / len(long) for short, long in zip(sequences, stretched, strict=True)]
         return decoding._replace(scores=decoding.scores * np.reshape(shares, (-1, 1)))
 
@@ -192,7 +235,7 @@ class TCHMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             words = [known[label] for label in classes[labels].tolist()]
         paths = []
         for sequence, word in zip(sequences, words, strict=True):
-            traces = self.models_.trace([stretch(sequence, self.n_states_[word])], self.alpha_, word)
+            traces = self.models_.trace([stretch(self._usual.mend(sequence), self.n_states_[word])], self.alpha_, word)
             path = path_of(traces.durations[0])
             paths.append(path[np.arange(len(sequence)) * (len(path) - 1) // max(len(sequence) - 1, 1)])
         return paths

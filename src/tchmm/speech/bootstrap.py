@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from tchmm.arrays import Floats, Ints
+from tchmm.hmm.holdout import held_out_folds
 from tchmm.hmm.training import Recipe, train_words
-from tchmm.hmm.tuning import held_out_folds
 from tchmm.hmm.words import WordModels, path_of, stretch
 from tchmm.parallel import map_threads, pieces
 from tchmm.speech.takes import Take
@@ -51,11 +51,11 @@ def align(takes: Sequence[Take], n_states: Ints, n_jobs: int | None) -> list[Int
     return paths
 
 
-def find_mislabelled(takes: Sequence[Take], n_jobs: int | None) -> dict[int, int]:
-    """The takes that models trained without them clearly give to another word, and that word."""
+def find_suspects(takes: Sequence[Take], n_jobs: int | None) -> Ints:
+    """The takes that models trained without them clearly give to another word."""
     words, n_states = np.array([take.word for take in takes]), count_states(takes)
     if len(n_states) < 2:
-        return {}
+        return words[:0]
     scores = np.zeros((len(takes), len(n_states)))
 
     def score_fold(held: Ints) -> None:
@@ -67,7 +67,7 @@ def find_mislabelled(takes: Sequence[Take], n_jobs: int | None) -> dict[int, int
     map_threads(score_fold, [np.flatnonzero(fold) for fold in held_out_folds(words, None, N_FOLDS, 0)[0]], n_jobs)
     rows, tested = np.arange(len(takes)), scores.any(axis=1)
     if not tested.any():
-        return {}
+        return words[:0]
     ranked = np.sort(scores, axis=1)
     lead, deficit = ranked[:, -1] - ranked[:, -2], ranked[:, -1] - scores[rows, words]
     usual_gap = np.median((ranked[:, -1] - ranked[:, :-1].mean(axis=1))[tested])
@@ -75,4 +75,6 @@ def find_mislabelled(takes: Sequence[Take], n_jobs: int | None) -> dict[int, int
     plain = (deficit > 0.5 * usual_gap) & (lead > 0.4 * np.median(lead[tested]))
     # Where the models often err, only a wider loss is telling.
     plain &= deficit > 6 * (deficit > 0).mean() * usual_gap
-    return {int(i): int(scores[i].argmax()) for i in np.flatnonzero(plain & tested & (np.bincount(words)[words] > 2))}
+    plain &= tested & (np.bincount(words)[words] > 2)
+    # If most takes disagree with their label, the words just sound alike.
+    return np.flatnonzero(plain & (2 * np.bincount(words, plain) < np.bincount(words))[words])

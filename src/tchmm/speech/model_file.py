@@ -5,7 +5,7 @@ import json
 import os
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
@@ -15,26 +15,22 @@ import numpy as np
 from tchmm import checks, limits
 from tchmm.arrays import AnyArray
 from tchmm.audio.cepstra import Cepstra
-from tchmm.errors import FileError, InputError, ModelFileError
+from tchmm.errors import FileError, ModelFileError
 from tchmm.hmm.words import WordModels
+from tchmm.outputs import Kind, as_path, write_file
 from tchmm.speech.engine import NARROW_RATE, WIDE_RATE, Engine
 from tchmm.speech.network import Network
 from tchmm.speech.paper import PaperEngine
 from tchmm.speech.robust import RobustEngine
 
 FORMAT, VERSION, HEADER = "tchmm", 1, "model.json"
+MODEL = Kind("a tchmm model", rb"PK\x03\x04.{26}(model\.json|(models|network)\.\w+\.npy)")  # by its first member
 ENGINES: dict[str, type[PaperEngine] | type[RobustEngine]] = {"robust": RobustEngine, "paper": PaperEngine}
 PARTS: dict[str, Any] = {"models": WordModels, "network": Network, "front_end": Cepstra}
 
 
 def preset_of(engine: Engine) -> str:
     return next(name for name, kind in ENGINES.items() if isinstance(engine, kind))
-
-
-def _as_path(path: object) -> Path:
-    if not isinstance(path, str | os.PathLike) or "\0" in os.fsdecode(path):
-        raise InputError(f"a model's place must be a path, not {path!r}")
-    return Path(os.fsdecode(path))
 
 
 def _flatten(value: Any, prefix: str = "") -> dict[str, Any]:
@@ -68,27 +64,7 @@ def write(path: str | os.PathLike[str], words: Sequence[str], engine: Engine, su
                 np.save(member, np.ascontiguousarray(array, array.dtype.newbyteorder("<")), allow_pickle=False)
     if content.tell() > limits.MODEL_BYTES:
         raise ModelFileError(f"the model takes {content.tell():,} bytes; the limit is {limits.MODEL_BYTES:,}")
-    _replace_file(_as_path(path), content.getvalue())
-
-
-def _replace_file(path: Path, content: bytes) -> None:
-    target = Path(os.path.realpath(path))
-    draft = target.parent / f".tchmm-{os.urandom(6).hex()}.tmp"
-    try:
-        if target.exists() and not target.is_file():
-            raise OSError("it is not a regular file")
-        with draft.open("xb") as file:
-            with suppress(FileNotFoundError):
-                draft.chmod(target.stat().st_mode)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise FileError(f"cannot write {path}: {error.strerror or error}") from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+    write_file(path, MODEL, content.getvalue())
 
 
 def _array(name: str, content: bytes) -> AnyArray:
@@ -142,7 +118,7 @@ def _unpack(archive: zipfile.ZipFile, path: Path) -> tuple[list[str], Engine, di
 @contextmanager
 def reading(place: str | os.PathLike[str]) -> Iterator[tuple[list[str], Engine, dict[str, Any]]]:
     """A file's words, engine and training summary. Whatever goes wrong with them is the file's fault."""
-    path = _as_path(place)
+    path = as_path(place)
     try:
         file = path.open("rb")
     except OSError as error:

@@ -78,7 +78,7 @@ class Recognizer:
         """α and the threshold, checked, with "auto" replaced by the model's own."""
         return (
             self.alpha if checks.is_auto(alpha) else checks.slot_width(alpha),
-            self.threshold if checks.is_auto(threshold) else checks.real_number(threshold, "threshold", 0),
+            self.threshold if checks.is_auto(threshold) else checks.real_number(threshold, "threshold", 0, 1),
         )
 
     def recognize(
@@ -146,7 +146,7 @@ class Recognizer:
         return Stream(self.engine, self.words, sample_rate, *self.settings(alpha, threshold))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file. If that fails part-way, whatever was at `path` is left whole."""
+        """Write one file. It replaces only a model, and if writing fails part-way, leaves that one whole."""
         model_file.write(path, self.words, self.engine, asdict(self.summary))
 
 

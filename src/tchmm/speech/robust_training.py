@@ -10,10 +10,12 @@ from tchmm.arrays import Floats, Ints
 from tchmm.audio.bands import Bands
 from tchmm.audio.endpoints import runs
 from tchmm.audio.spectra import HOP_SECONDS
+from tchmm.hmm.holdout import held_out_part
 from tchmm.hmm.slots import learn_slots
-from tchmm.hmm.tuning import UNTESTED_ALPHA, Tuning, choose_alpha, fit_sharpness, held_out_folds
-from tchmm.hmm.words import WordModels, allowed_transitions
+from tchmm.hmm.tuning import UNTESTED_ALPHA, Tuning, choose_alpha, fit_sharpness
+from tchmm.hmm.words import WordModels, allowed_transitions, softmax
 from tchmm.parallel import Progress, map_threads, one_blas_thread, pieces
+from tchmm.speech.bootstrap import find_suspects
 from tchmm.speech.material import BACKGROUND, Material
 from tchmm.speech.network_training import NetworkTrainer, Snapshot
 from tchmm.speech.robust import RobustEngine, log_shares
@@ -27,6 +29,7 @@ SLOT_EXAMPLES = 60  # versions of each word
 TUNING_CLIPS = 800  # in each condition
 MOST_PINCHED = 0.04  # the share of clips whose fit the slots may cut by half a nat
 STRICTER_WITH_UNKNOWN = 0.25  # nats of fit: whoever gives speech to ignore expects to meet some
+SURELY_ANOTHER = 0.9  # the probability of another word at which a suspect take is mislabelled
 SHORTEST_PAUSE = 0.24
 FIT_RANGE = (-3.45, -2.4)  # the usual bounds of the least fit, against few or odd held-out takes
 
@@ -119,6 +122,7 @@ class _Builder:
             lambda a: matches(a)[0],
             truth,
             1.0,
+            len(held),
             lambda a: (matches(None)[1] - matches(a)[1] > 0.5).mean() < MOST_PINCHED,
         )
         scores, fit = matches(alpha)
@@ -131,6 +135,17 @@ class _Builder:
         tuning = Tuning(alpha, sharpness, truth[clean], scores[clean].argmax(axis=1), by_group)
         return tuning, float(np.clip(least_fit, lowest, highest))
 
+    def mislabelled(self, engine: RobustEngine, tuning: Tuning, suspects: Ints) -> dict[int, int]:
+        """The suspects that the network, which has not heard them, is sure are another word; and that word."""
+        if not len(suspects):
+            return {}
+        scores = engine.match(engine.windows([self.takes[i].features for i in suspects]), None).scores
+        return {
+            index: int(chances.argmax())
+            for index, chances in zip(suspects.tolist(), softmax(tuning.sharpness * scores), strict=True)
+            if chances.argmax() != self.takes[index].word and chances.max() > SURELY_ANOTHER
+        }
+
 
 def train_robust(
     bands: Bands,
@@ -141,8 +156,11 @@ def train_robust(
     seed: int,
     n_jobs: int | None,
     progress: Progress,
-) -> tuple[RobustEngine, Tuning | None]:
-    """One run of training serves twice: part-way, with a fold still unseen, it sets α and the calibration."""
+) -> tuple[RobustEngine, Tuning | None, dict[int, int]]:
+    """One run of training serves twice: part-way, with a fold still unseen, it sets α and the calibration.
+
+    Takes that may be mislabelled are unseen until then too. Those that are stay out, and come back with the word heard.
+    """
     with one_blas_thread():
         material = Material(bands, takes, unknown, noise, seed, n_jobs)
         builder, everything = _Builder(material, takes, seed, n_jobs), np.arange(len(material.words))
@@ -153,14 +171,18 @@ def train_robust(
             trainer.run(until, used, weights[used], n_jobs, lambda: progress("training", trainer.n_done, n_updates))
             return builder.assemble(trainer.snapshot(), used)
 
-        folds, by_group = held_out_folds(material.words[: len(takes)], speakers, N_FOLDS, seed)
-        if not folds:
-            return train(n_updates, everything), None
-        held = np.flatnonzero(min(folds, key=lambda fold: abs(fold.mean() - 1 / N_FOLDS)))
-        tuning, least_fit = builder.tune(
-            train(int(HELD_OUT_UNTIL * n_updates), np.setdiff1d(everything, held)), held, by_group
+        suspects = find_suspects(takes, n_jobs)
+        trusted = np.setdiff1d(np.arange(len(takes)), suspects)
+        part, by_group = held_out_part(
+            material.words[trusted], None if speakers is None else speakers[trusted], N_FOLDS, seed
         )
+        if not len(held := trusted[part]):
+            return train(n_updates, everything), None, {}
+        unseen = np.concatenate([held, suspects])
+        engine = train(int(HELD_OUT_UNTIL * n_updates), np.setdiff1d(everything, unseen))
+        tuning, least_fit = builder.tune(engine, held, by_group)
         least_fit += STRICTER_WITH_UNKNOWN * bool(unknown)
-        weights[held] *= 2  # to catch up
-        engine = train(n_updates, everything)
-    return replace(engine, alpha=tuning.alpha, sharpness=tuning.sharpness, least_fit=least_fit), tuning
+        mislabelled = builder.mislabelled(engine, tuning, suspects)
+        weights[unseen] *= 2  # to catch up
+        engine = train(n_updates, np.setdiff1d(everything, list(mislabelled)))
+    return replace(engine, alpha=tuning.alpha, sharpness=tuning.sharpness, least_fit=least_fit), tuning, mislabelled

@@ -7,7 +7,7 @@ import numpy as np
 from tchmm import limits
 from tchmm.audio.spectra import HOP_SECONDS
 from tchmm.errors import CorpusError
-from tchmm.speech.bootstrap import find_mislabelled, median_frames
+from tchmm.speech.bootstrap import median_frames
 from tchmm.speech.takes import Take
 
 REPEAT_LENGTH = 1.9  # times the word's median length
@@ -24,8 +24,8 @@ def _looks_repeated(take: Take, usual_frames: float) -> bool:
     return bool(dips.sum() > 5) or len(power) > 1.5 * REPEAT_LENGTH * usual_frames
 
 
-def screen(takes: Sequence[Take], vocabulary: Sequence[str], n_jobs: int | None) -> tuple[list[int], list[str]]:
-    """The indices of the takes to train on, and a sentence about each of the others. Features are band powers."""
+def screen(takes: Sequence[Take], vocabulary: Sequence[str]) -> tuple[list[Take], list[str]]:
+    """The takes to train on, and a sentence about each of the others. Features are band powers."""
     problems: dict[int, str] = {}
 
     def sound() -> list[int]:
@@ -51,12 +51,4 @@ def screen(takes: Sequence[Take], vocabulary: Sequence[str], n_jobs: int | None)
             problems[index] = (
                 f"is much longer than the other takes of {vocabulary[takes[index].word]!r}; is it repeated?"
             )
-    kept = sound()
-    mislabelled = find_mislabelled([takes[i] for i in kept], n_jobs)
-    counts = np.bincount([takes[i].word for i in kept])
-    suspects = np.bincount([takes[kept[place]].word for place in mislabelled], minlength=len(counts))
-    for place, heard in mislabelled.items():
-        word = takes[kept[place]].word
-        if 2 * suspects[word] < counts[word]:  # if most takes disagree with their label, the words just sound alike
-            problems[kept[place]] = f"is labelled {vocabulary[word]!r} but sounds like {vocabulary[heard]!r}"
-    return sound(), [f"{takes[i].name} {problem}" for i, problem in sorted(problems.items())]
+    return [takes[i] for i in sound()], [f"{takes[i].name} {problem}" for i, problem in sorted(problems.items())]

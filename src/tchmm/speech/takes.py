@@ -1,11 +1,11 @@
 """Training recordings: read them all, bring them to one rate, and find each one's word."""
 
-import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from typing import TypeVar
 
 import numpy as np
@@ -13,10 +13,11 @@ import numpy as np
 from tchmm.arrays import Floats
 from tchmm.audio.cepstra import cosine_basis, deltas
 from tchmm.audio.reading import Clip, rate_of
-from tchmm.errors import CorpusError, InputError, TchmmError, raise_together
+from tchmm.errors import InputError, TchmmError, raise_together
+from tchmm.hmm.labels import as_label_list
 from tchmm.parallel import Progress, map_threads, pieces
 from tchmm.speech.engine import NARROW_RATE, WIDE_RATE
-from tchmm.spelling import spelling_key
+from tchmm.spelling import check_words, clean
 
 Value = TypeVar("Value")
 
@@ -28,6 +29,7 @@ class Take:
     features: Floats  # as the preset wants them
     span: slice | None  # the frames of speech; None if there is none
     fingerprint: tuple[int, int]
+    clip: int  # the recording that it came from
 
     @property
     def speech(self) -> Floats:
@@ -55,15 +57,13 @@ def fingerprint(samples: Floats) -> tuple[int, int]:
 
 
 def normalised_words(words: Sequence[str]) -> list[str]:
-    if isinstance(words, str) or not hasattr(words, "__iter__"):
-        raise InputError("words must be a list with the word of each clip")
-    labels = [unicodedata.normalize("NFC", str(word)) for word in words]
-    if any(word is None or word != word for word in words) or not all(label.strip() for label in labels):
+    values = as_label_list(words, "words")
+    if odd := [word for word in values if not isinstance(word, str | Real)]:
+        raise InputError(f"a word must be a string, not {odd[0]!r}; write a phrase as one string")
+    labels = [clean(str(word)) for word in values]
+    if not all(labels):
         raise InputError("every clip needs a word; give speech that should be ignored as unknown=")
-    spellings: dict[str, str] = {}
-    for label in labels:
-        if (other := spellings.setdefault(spelling_key(label), label)) != label:
-            raise CorpusError(f"the words {other!r} and {label!r} differ only in case or form; spell them alike")
+    check_words(labels)
     return labels
 
 

@@ -1,21 +1,26 @@
 """`tchmm.train`: recordings in, a recognizer out."""
 
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
 
 from tchmm import checks
 from tchmm.arrays import Floats, Ints
 from tchmm.audio.bands import Bands
 from tchmm.audio.cepstra import Cepstra
-from tchmm.audio.endpoints import find_endpoints
+from tchmm.audio.endpoints import PHRASE_PAUSE, find_endpoints
 from tchmm.audio.reading import Clip, as_clips, name_of, read_clip, read_noise
 from tchmm.errors import CorpusError, InputError, TakeWarning
 from tchmm.hmm.labels import encode_labels
 from tchmm.hmm.training import Recipe, train_words
-from tchmm.hmm.tuning import Tuning, tune
+from tchmm.hmm.tuning import HeldOut, Tuning
 from tchmm.parallel import Progress, count_threads, no_progress
+from tchmm.speech.cutting import Parts, are_takes, find_parts
 from tchmm.speech.paper import PaperEngine, cepstra_of
 from tchmm.speech.recognizer import Recognizer, Summary
 from tchmm.speech.robust_training import N_BANDS, train_robust
@@ -24,9 +29,17 @@ from tchmm.speech.takes import Take, fingerprint, map_clips, model_rate, normali
 
 PRESETS = ("robust", "paper")
 PAPER_RECIPE = Recipe(n_states=10, emission="semi-continuous", n_components=256, n_iter=8, slots="range")
-PHRASE_PAUSE = 100  # frames that may part the words of one take
 UNKNOWN_FRAMES = 150  # longer talk to ignore is cut up
 KEPT_MARGIN = 40  # frames kept to either side of a take's speech
+
+Describe = Callable[[Floats], tuple[Floats, slice | None]]
+"""Samples to a take's features and its span of speech."""
+
+
+class _Reading(NamedTuple):
+    whole: Take
+    parts: Parts | None
+    cuts: list[Take]  # of those parts
 
 
 class _Recordings:
@@ -50,19 +63,35 @@ class _Recordings:
         self.speakers = None if speakers is None else encode_labels(speakers, len(self.clips), "speakers")[1]
         self.rate = model_rate(self.clips, sample_rate)
 
-    def read(self, describe: Callable[[Floats], tuple[Floats, slice | None]], unknown: list[Clip]) -> list[Take]:
+    def read(self, describe: Describe, unknown: list[Clip]) -> list[Take]:
+        """One take of each clip, or several where it repeats its word."""
         clips, words = self.clips + unknown, [*self.words.tolist(), *[-1] * len(unknown)]
 
-        def take(index: int) -> Take:
-            samples = read_clip(clips[index], self.sample_rate, index).at(self.rate)
-            return Take(name_of(clips[index], index), words[index], *describe(samples), fingerprint(samples))
+        def read_one(index: int) -> _Reading:
+            samples, name = read_clip(clips[index], self.sample_rate, index).at(self.rate), name_of(clips[index], index)
 
-        return map_clips(take, len(clips), self.n_jobs, self.progress, "reading")
+            def take(label: str, part: Floats) -> Take:
+                return Take(label, words[index], *describe(part), fingerprint(part), index)
 
-    def speakers_of(self, kept: list[int]) -> Ints | None:
-        return None if self.speakers is None else self.speakers[kept]
+            parts = find_parts(samples, self.rate, self.vocabulary[words[index]]) if words[index] >= 0 else None
+            cuts = [
+                take(f"{name} from {cut.start / self.rate:.1f} s", samples[cut])
+                for cut in (parts.slices if parts else [])
+            ]
+            return _Reading(take(name, samples), parts, cuts)
 
-    def summary(self, kept: list[int], tuning: Tuning | None) -> Summary:
+        readings = map_clips(read_one, len(clips), self.n_jobs, self.progress, "reading")
+        with_pauses: dict[int, dict[int, Parts]] = defaultdict(dict)
+        for whole, parts, _ in readings:
+            if parts:
+                with_pauses[whole.word][whole.clip] = parts
+        repeating = {clip for own in with_pauses.values() for clip in compress(own, are_takes(list(own.values())))}
+        return [take for whole, _, cuts in readings for take in (cuts if whole.clip in repeating else [whole])]
+
+    def speakers_of(self, takes: Sequence[Take]) -> Ints | None:
+        return None if self.speakers is None else self.speakers[[take.clip for take in takes]]
+
+    def summary(self, kept: Sequence[Take], tuning: Tuning | None) -> Summary:
         speakers = self.speakers_of(kept)
         summary = Summary(len(kept), None if speakers is None else len(set(speakers.tolist())))
         if tuning is None or not len(tuning.truth):
@@ -94,25 +123,27 @@ def _band_take(bands: Bands, samples: Floats) -> tuple[Floats, slice | None]:
 
 
 def _train_robust(recordings: _Recordings, noise: list[Clip], unknown: list[Clip], seed: int) -> Recognizer:
-    bands, n_jobs, n_clips = Bands(recordings.rate, N_BANDS), recordings.n_jobs, len(recordings.clips)
+    bands, n_jobs = Bands(recordings.rate, N_BANDS), recordings.n_jobs
     takes = recordings.read(lambda samples: _band_take(bands, samples), unknown)
     noises = map_clips(
         lambda i: bands.powers(read_noise(noise[i], recordings.sample_rate, bands.rate)), len(noise), 1, no_progress, ""
     )
-    kept, problems = screen(takes[:n_clips], recordings.vocabulary, n_jobs)
-    _warn(problems + [f"{take.name} holds no speech" for take in takes[n_clips:] if take.span is None])
-    ignored = [part for take in takes[n_clips:] for part in take.parts(UNKNOWN_FRAMES)]
-    engine, tuning = train_robust(
-        bands,
-        [takes[i] for i in kept],
-        recordings.speakers_of(kept),
-        ignored,
-        noises,
-        seed,
-        n_jobs,
-        recordings.progress,
+    others = [take for take in takes if take.word < 0]
+    kept, problems = screen([take for take in takes if take.word >= 0], recordings.vocabulary)
+    _warn(problems + [f"{take.name} holds no speech" for take in others if take.span is None])
+    ignored = [part for take in others for part in take.parts(UNKNOWN_FRAMES)]
+    engine, tuning, mislabelled = train_robust(
+        bands, kept, recordings.speakers_of(kept), ignored, noises, seed, n_jobs, recordings.progress
     )
-    return Recognizer(recordings.vocabulary, engine, recordings.summary(kept, tuning))
+    words = recordings.vocabulary
+    _warn(
+        [
+            f"{kept[i].name} is labelled {words[kept[i].word]!r} but sounds like {words[heard]!r}"
+            for i, heard in mislabelled.items()
+        ]
+    )
+    kept = [take for index, take in enumerate(kept) if index not in mislabelled]
+    return Recognizer(words, engine, recordings.summary(kept, tuning))
 
 
 def _train_paper(recordings: _Recordings, front_end: Cepstra, recipe: Recipe, tuned: bool) -> Recognizer:
@@ -121,13 +152,15 @@ def _train_paper(recordings: _Recordings, front_end: Cepstra, recipe: Recipe, tu
         return cepstra_of(front_end, samples, recordings.rate, span), span
 
     takes = recordings.read(describe, [])
-    kept = [index for index, take in enumerate(takes) if take.span]
+    kept = [take for take in takes if take.span]
     _warn([f"{take.name} holds no speech" for take in takes if not take.span])
-    for word in set(range(len(recordings.vocabulary))) - set(recordings.words[kept].tolist()):
+    for word in set(range(len(recordings.vocabulary))) - {take.word for take in kept}:
         raise CorpusError(f"no recording of {recordings.vocabulary[word]!r} holds speech; record again")
-    sequences, words = [takes[i].features for i in kept], recordings.words[kept]
+    sequences, words = [take.features for take in kept], np.array([take.word for take in kept])
     models = train_words(sequences, words, recipe, recordings.n_jobs, recordings.progress).models
-    tuning = tune(sequences, words, recordings.speakers_of(kept), recipe, recordings.n_jobs) if tuned else None
+    tuning = (
+        HeldOut(sequences, words, recordings.speakers_of(kept), recipe, recordings.n_jobs).tuning() if tuned else None
+    )
     engine = PaperEngine(recordings.rate, front_end, models, *(tuning[:2] if tuning else (0.0, 1.0)))
     return Recognizer(recordings.vocabulary, engine, recordings.summary(kept, tuning))
 
@@ -156,7 +189,8 @@ def train(
     seed, n_jobs: the same seed gives the same model with any number of threads.
     progress: called with a stage's name, the steps done and the steps in all.
 
-    A take that is silent, copied, repeated or mislabelled is left out, and named in a `TakeWarning`.
+    A recording that says its word several times, with pauses, is cut into its takes.
+    A take that is silent, copied or mislabelled is left out, and named in a `TakeWarning`.
     """
     checks.one_of(preset, "preset", PRESETS)
     seed = checks.whole_number(seed, "seed", 0)

@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from tchmm.experiments.corpus_entries import Entry, label, refuse
+from tchmm.corpus.entries import Entry
+from tchmm.errors import refuse
+from tchmm.spelling import clean
 
 # Public corpora put NO or nohash between the speaker and the take, which leaves no doubt about either.
 _MARKED_TAKE = re.compile(r"(.+)_(?:NO|nohash)_\d+")
@@ -17,9 +19,9 @@ _SEPARATORS = re.compile(r"[_ -]+")
 
 def flat_entry(file: Path) -> Entry | None:
     """Read WORD_SPEAKER_TAKE. None if the name has another form or more than one reading."""
-    stem = label(file.stem)
+    stem = clean(file.stem)
     marked = _MARKED_TAKE.fullmatch(stem)
-    fields = [label(field) for field in (marked[1] if marked else stem.rpartition("_")[0]).split("_")]
+    fields = [clean(field) for field in (marked[1] if marked else stem.rpartition("_")[0]).split("_")]
     if len(fields) != 2 or not all(fields) or _TIMESTAMP.search(stem):
         return None
     return Entry(file, fields[0], fields[1])
@@ -41,7 +43,7 @@ def with_named_speakers(entries: Sequence[Entry]) -> list[Entry]:
     """Fill in missing speakers from the file names in word folders, where those names really tell of people."""
     known, guessed = [], []
     for entry in entries:
-        stem = label(entry.file.stem)
+        stem = clean(entry.file.stem)
         if entry.speaker:
             known.append(entry)
         elif marked := _MARKED_TAKE.fullmatch(stem):
@@ -66,7 +68,7 @@ def _guess_speaker(stem: str, word: str) -> str | None:
 def _without_word(name: str, word: str) -> str | None:
     """What is left of `name` without the word at its start or its end."""
     spelled = "[_ -]*".join(map(re.escape, _SEPARATORS.split(word)))
-    return label(re.sub(rf"^{spelled}([_ -]+|$)|[_ -]+{spelled}$", "", name, count=1, flags=re.IGNORECASE)) or None
+    return clean(re.sub(rf"^{spelled}([_ -]+|$)|[_ -]+{spelled}$", "", name, count=1, flags=re.IGNORECASE)) or None
 
 
 def _speakers_recur(entries: Sequence[Entry]) -> bool:

@@ -1,7 +1,8 @@
-"""A corpus listed in a CSV file of file, word and optional speaker."""
+"""A corpus listed in a CSV file of file, word and optional speaker, times and split."""
 
 import csv
 import io
+import math
 import os
 import re
 import unicodedata
@@ -9,17 +10,29 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from tchmm.errors import CorpusError
-from tchmm.experiments.corpus_entries import Entry, is_audio, label, refuse, reserved
-from tchmm.experiments.formula_guard import unguard
+from tchmm.audio.excerpts import Span
+from tchmm.corpus.entries import PARTS, Entry, is_audio, reserved
+from tchmm.corpus.formula_guard import unguard
+from tchmm.corpus.times import UNIT, span_of
+from tchmm.errors import CorpusError, refuse
+from tchmm.spelling import clean
 
 _DELIMITERS = ",;\t|"
 _HEADINGS = {
     "file": re.compile(r"(audio|wav|sound)?(file|filename|filepath|path)s?|audio|wav|fname|recording|clip"),
     "word": re.compile(r"(word|label|command|keyword|phrase)s?|class|category|text|transcript|transcription|sentence"),
     "speaker": re.compile(r"(speaker|spk|talker|person|user|subject|participant|client|voice)(s|id|name)?"),
+    "start": re.compile(rf"(start|begin|onset|from|tmin|tstart){UNIT}"),
+    "end": re.compile(rf"(end|stop|to|tmax|tend){UNIT}"),
+    "offset": re.compile(rf"offset{UNIT}"),  # the end after an onset, and otherwise the start
+    "duration": re.compile(rf"(duration|dur|length){UNIT}"),
+    "split": re.compile(r"(data)?(split|set|subset)|part|partition"),
 }
+_PLAIN_COLUMNS = ("file", "word", "speaker")  # of a table without a header
 _HEADER_REMEDY = "Start the table with the header file,word,speaker (speaker is optional) and save it as CSV UTF-8."
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # any bytes pass for the last, so it must come last
+# What other scripts, and damaged UTF-8, turn into when they are read as Windows-1252.
+_GARBLED = re.compile(r"[À-ÿ]{4}|(?<![\w])[À-ÿ]{2,}(?!\w)|[ÂÃ][\xa0-¿]|[¡-³¹-¿ƒ‚][À-ÿ¡-¿ƒ‚]{2}")
 
 
 class _Layout(NamedTuple):
@@ -29,25 +42,64 @@ class _Layout(NamedTuple):
     width: int
     header: list[str] | None
 
+    @property
+    def headings(self) -> dict[str, str]:
+        return {role: _plain(self.header[column]) for role, column in self.columns.items()} if self.header else {}
 
-def read_table(table: Path) -> list[Entry]:
-    """The recordings that `table` lists, each once."""
-    try:
-        text = table.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise CorpusError(f"{table} is not UTF-8 text. Save it as CSV UTF-8.") from None
-    entries: dict[Path, Entry] = {}
-    missing, conflicts, anonymous = [], [], []
-    for line, row in _records(table, io.StringIO(text).readlines()):
-        file = _locate(table.parent, row["file"])
-        if file is None:
+
+def _plain(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading).casefold()
+
+
+def _read_text(table: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    readings = from_bytes(table.read_bytes(), cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    reading = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
+    if reading is None or (reading.encoding == "cp1252" and _GARBLED.search(str(reading))):
+        raise CorpusError(f"{table} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
+    return str(reading).removeprefix("\ufeff")
+
+
+def _parts_of(table: Path, layout: _Layout, rows: list[tuple[int, dict[str, str]]]) -> list[str | None]:
+    """Each row's part, or None for all if the table is not divided."""
+    cells = [row.get("split", "").casefold() for _, row in rows]
+    is_named = "split" in layout.headings.get("split", "")  # a column called "set" may mean anything
+    if not any(cell in PARTS or (cell and is_named) for cell in cells):
+        return [None] * len(rows)
+    parts = [
+        PARTS.get(cell or "train" * bool(reserved(row["word"]))) for cell, (_, row) in zip(cells, rows, strict=True)
+    ]
+    refuse(
+        f"{table} has rows whose split is not train, test or validation",
+        (f"line {line}: {row['split']!r}" for part, (line, row) in zip(parts, rows, strict=True) if not part),
+        "Correct them, or delete that column.",
+    )
+    return parts
+
+
+def read_table(table: Path) -> dict[str | None, list[Entry]]:
+    """The recordings that `table` lists, each once, by their part: None unless it has a column for that."""
+    lines = io.StringIO(_read_text(table), newline=None).readlines()
+    layout = _find_layout(table, lines)
+    rows = list(_records(table, lines, layout))
+    listed: dict[tuple[Path, Span | None], tuple[Entry, str | None]] = {}
+    missing, mistimed, conflicts, anonymous = [], [], [], []
+    for (line, row), part in zip(rows, _parts_of(table, layout, rows), strict=True):
+        if (file := _locate(table.parent, row["file"])) is None:
             missing.append(f"line {line}: {row['file']}")
             continue
-        word = reserved(row["word"]) or label(row["word"])
-        entry = Entry(file, word, label(row.get("speaker", "")) or None)
-        if (first := entries.setdefault(file, entry)) != entry:
-            labels = (first.word, word) if first.word != word else (first.speaker, entry.speaker)
-            conflicts.append(f"line {line}: {row['file']} has both {labels[0]!r} and {labels[1]!r}")
+        try:
+            span = span_of(row, layout.headings)
+        except ValueError as error:
+            mistimed.append(f"line {line}: {error}")
+            continue
+        word = reserved(clean(row["word"])) or clean(row["word"])
+        entry = Entry(file, word, clean(row.get("speaker", "")) or None, span)
+        first, first_part = listed.setdefault((file, span), (entry, part))
+        for old, new in ((first.word, word), (first.speaker, entry.speaker), (first_part, part)):
+            if old != new:
+                conflicts.append(f"line {line}: {row['file']} has both {old!r} and {new!r}")
         if not entry.speaker and not reserved(word):
             anonymous.append(f"line {line}: {row['file']}")
     refuse(
@@ -55,15 +107,22 @@ def read_table(table: Path) -> list[Entry]:
         missing,
         f"Correct or delete those rows. Paths start from {table.absolute().parent} and include the extension.",
     )
-    refuse(f"{table} gives one file two words or two speakers", conflicts, "Keep one row for each file.")
-    if any(entry.speaker for entry in entries.values()):
+    refuse(f"{table} has times that cannot be used", mistimed, "Give start and end in seconds, as 1.25 or 0:01.25.")
+    refuse(
+        f"{table} gives one recording two words, speakers or splits",
+        conflicts,
+        "Keep one row for each file, or add the columns start and end, in seconds.",
+    )
+    if any(entry.speaker for entry, _ in listed.values()):
         refuse(f"{table} gives no speaker for some files", anonymous, "Fill them in, or delete the speaker column.")
-    return list(entries.values())
+    parts: dict[str | None, list[Entry]] = {}
+    for entry, part in listed.values():
+        parts.setdefault(part, []).append(entry)
+    return parts or {None: []}
 
 
-def _records(table: Path, lines: list[str]) -> Iterator[tuple[int, dict[str, str]]]:
+def _records(table: Path, lines: list[str], layout: _Layout) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's line number, and its cells by role."""
-    layout = _find_layout(table, lines)
     # Strict, or an unclosed quote would swallow the rows after it.
     reader = csv.reader(lines[layout.first_line :], delimiter=layout.delimiter, skipinitialspace=True, strict=True)
     faults = []
@@ -107,9 +166,9 @@ def _find_layout(table: Path, lines: list[str]) -> _Layout:
             # Under headings that are not understood, the columns could be in any order.
             if len(headings := above.get(delimiter, [])) > 1:
                 raise CorpusError(f"{table}: no file and word columns among {headings}. {_HEADER_REMEDY}")
-            if len(cells) > len(_HEADINGS) or not is_audio(cells[0]):
+            if len(cells) > len(_PLAIN_COLUMNS) or not is_audio(cells[0]):
                 raise CorpusError(f"{table}: line {number + 1} is not file, word and speaker. {_HEADER_REMEDY}")
-            return _Layout(number, delimiter, {role: i for i, role in enumerate(_HEADINGS)}, len(_HEADINGS), None)
+            return _Layout(number, delimiter, {role: i for i, role in enumerate(_PLAIN_COLUMNS)}, 3, None)
         if any(is_audio(cell) for cells in readings.values() for cell in cells):
             raise CorpusError(f"{table}: line {number + 1} has a recording but no word. {_HEADER_REMEDY}")
         if all(readings.values()):
@@ -119,7 +178,7 @@ def _find_layout(table: Path, lines: list[str]) -> _Layout:
 
 def _header_columns(table: Path, cells: list[str]) -> dict[str, int] | None:
     """The column of each role, if `cells` is a header. A role's own name wins over its synonyms."""
-    names = [re.sub(r"[\W_]", "", cell).casefold() for cell in cells]
+    names = list(map(_plain, cells))
     found = {
         role: [i for i, name in enumerate(names) if (name == role if role in names else synonyms.fullmatch(name))]
         for role, synonyms in _HEADINGS.items()
@@ -127,7 +186,8 @@ def _header_columns(table: Path, cells: list[str]) -> dict[str, int] | None:
     if not (found["file"] and found["word"]):
         return None
     for role, columns in found.items():
-        if len(columns) > 1:
+        # A duration matters only after a start.
+        if len(columns) > 1 and (role != "duration" or ((found["start"] or found["offset"]) and not found["end"])):
             rivals = " or ".join(repr(cells[i]) for i in columns)
             raise CorpusError(f"{table}: the {role} could be in column {rivals}. Name exactly one column {role!r}.")
     return {role: columns[0] for role, columns in found.items() if columns}

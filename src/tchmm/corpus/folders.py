@@ -5,17 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tchmm.errors import CorpusError
-from tchmm.experiments.corpus_csv import read_table
-from tchmm.experiments.corpus_entries import Entry, is_audio, is_unreadable, label, refuse, reserved
-from tchmm.experiments.corpus_names import flat_entries, flat_entry, with_named_speakers
+from tchmm.corpus.entries import PARTS, Entry, is_audio, may_be_original, reserved
+from tchmm.corpus.names import flat_entries, flat_entry, with_named_speakers
+from tchmm.corpus.tables import read_table
+from tchmm.errors import CorpusError, refuse
+from tchmm.spelling import clean
 
 _SYSTEM_FOLDERS = {"__macosx", "__pycache__", "$recycle.bin", "system volume information", "@eadir", "lost+found"}
-_PARTS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("test", "testing"), "test"),
-    **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
-}
 
 
 @dataclass(frozen=True)
@@ -60,15 +56,15 @@ def scan(path: Path, ancestors: frozenset[Path] = frozenset()) -> Folder:
         elif name.endswith((".csv", ".tsv")):
             folder.tables.append(path / item.name)
     # The original of a converted recording may stay beside it.
-    converted = {file.stem for file in folder.recordings if not is_unreadable(file.name)}
-    kept = [file for file in folder.recordings if not (is_unreadable(file.name) and file.stem in converted)]
+    converted = {file.stem for file in folder.recordings if not may_be_original(file.name)}
+    kept = [file for file in folder.recordings if not (may_be_original(file.name) and file.stem in converted)]
     return replace(folder, recordings=kept)
 
 
 def find_parts(root: Folder) -> dict[str, Folder]:
     """The folders "train" and "test", as far as they exist. Empty if `root` is one undivided corpus."""
-    named = [child for child in root.children if child.path.name.casefold() in _PARTS]
-    others = [child for child in root.other_children() if child.path.name.casefold() not in _PARTS]
+    named = [child for child in root.children if child.path.name.casefold() in PARTS]
+    others = [child for child in root.other_children() if child.path.name.casefold() not in PARTS]
     if words := [child.path for child in others if not child.is_empty()]:
         if part := next(filter(_could_be_corpus, named), None):
             refuse(
@@ -80,7 +76,7 @@ def find_parts(root: Folder) -> dict[str, Folder]:
         return {}
     parts: dict[str, Folder] = {}
     for child in named:
-        role = _PARTS[child.path.name.casefold()]
+        role = PARTS[child.path.name.casefold()]
         if role != "validation" and parts.setdefault(role, child) is not child:
             raise CorpusError(f"both {parts[role].path} and {child.path} could be the {role} part. Merge them.")
     if parts:
@@ -134,7 +130,7 @@ def _read_words(folder: Folder) -> list[Entry]:
     refuse(
         "these word folders hold no recordings",
         (word.path for word in words if word.is_empty()),
-        "Add recordings (WAV, FLAC, OGG or MP3), or remove the folders.",
+        "Add recordings, or remove the folders.",
     )
     speakers = [speaker for word in words for speaker in word.children]
     refuse(
@@ -144,10 +140,10 @@ def _read_words(folder: Folder) -> list[Entry]:
     )
     entries = []
     for word in words:
-        name = label(word.path.name)
+        name = clean(word.path.name)
         entries += [Entry(file, name) for file in word.recordings]
         for speaker in word.children:
-            entries += [Entry(file, name, label(speaker.path.name)) for file in speaker.recordings]
+            entries += [Entry(file, name, clean(speaker.path.name)) for file in speaker.recordings]
     return with_named_speakers(entries)
 
 
@@ -157,12 +153,16 @@ def _could_be_corpus(folder: Folder) -> bool:
         return True
     entries = [entry for entry in map(flat_entry, folder.recordings) if entry]
     names = {name.casefold() for entry in entries for name in (entry.word, entry.speaker or "")}
-    return len({entry.word for entry in entries}) > 1 and label(folder.path.name).casefold() not in names
+    return len({entry.word for entry in entries}) > 1 and clean(folder.path.name).casefold() not in names
 
 
 def _contradicts(table: Path, words: set[str]) -> bool:
     """Whether `table` may hold the true labels, as beside a folder called clips/, and is not just a stray file."""
     try:
-        return any(entry.word not in words and not reserved(entry.word) for entry in read_table(table))
+        return any(
+            entry.word not in words and not reserved(entry.word)
+            for part in read_table(table).values()
+            for entry in part
+        )
     except (CorpusError, OSError):
         return len(words) == 1

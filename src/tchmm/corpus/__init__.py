@@ -1,0 +1,1 @@
+"""Corpora: folders, names and tables to recordings with their words and speakers."""

@@ -1,0 +1,102 @@
+"""Cut a recording in which one word or phrase is said several times into its takes."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from tchmm.arrays import Floats, Ints
+from tchmm.audio.endpoints import LONGEST_GAP, find_utterances, join_runs
+from tchmm.audio.spectra import frame_sizes
+from tchmm.speech.likeness import band_powers, outline, word_gaps
+
+PAUSES = (10, 15, LONGEST_GAP, 35, 50, 70, 100, 150)  # frames; each is tried as the longest inside a take
+SHORTEST_TAKE = 12  # frames
+# The widest `word_gaps` between takes: where the parts could be those of one saying, for two parts, and for more.
+ALIKE_IN_DOUBT, ALIKE_TWICE, ALIKE_OFTEN = 0.14, 0.24, 0.36
+MOST_COMPARED = 12  # recordings
+
+
+class Parts(NamedTuple):
+    slices: list[slice]  # of the samples, cut in the middle of the pauses
+    outlines: list[Floats]
+    doubt: float  # below 1, they sound like takes of one text
+
+
+def _groupings(utterances: Ints, n_words: int) -> list[Ints]:
+    """Ways to join the utterances into two takes or more, the finest first."""
+    ways = [join_runs(utterances, pause) for pause in PAUSES]
+    if n_words > 1 and not len(spoken := join_runs(utterances, LONGEST_GAP)) % n_words:  # a phrase with even pauses
+        ways.append(np.stack([spoken[::n_words, 0], spoken[n_words - 1 :: n_words, 1]], axis=1))
+    distinct = {}
+    for way in ways:
+        lengths = way[:, 1] - way[:, 0]
+        kept = way[lengths >= max(0.4 * np.median(lengths), SHORTEST_TAKE)]  # the others are breaths and knocks
+        if len(kept) > 1:
+            distinct[kept.tobytes()] = kept
+    return sorted(distinct.values(), key=len, reverse=True)
+
+
+def _unlikeness(outlines: list[Floats], spans: Ints) -> float:
+    """Of neighbours, so that the two words of a repeated phrase do not pass for takes."""
+    gaps = word_gaps(outlines, np.array(list(pairwise(range(len(spans))))))
+    return float(np.mean(gaps + 0.15 * np.maximum(np.abs(np.diff(np.log(spans[:, 1] - spans[:, 0]))) - 0.3, 0)))
+
+
+def _allowed(spans: Ints, n_words: int) -> float:
+    if np.median(spans[1:, 0] - spans[:-1, 1]) <= LONGEST_GAP:  # as between syllables
+        return 0.0 if len(spans) <= max(n_words, 2) else ALIKE_IN_DOUBT if len(spans) == 3 else ALIKE_TWICE
+    return ALIKE_IN_DOUBT if len(spans) <= n_words else ALIKE_TWICE if len(spans) == 2 else ALIKE_OFTEN
+
+
+def find_parts(samples: Floats, rate: int, text: str = "") -> Parts | None:
+    """The likeliest way to cut a recording into takes, if it has pauses at all.
+
+    `text` is what each take says. It tells the pauses of a phrase, even of "bye bye", from those between takes.
+    """
+    if len(utterances := find_utterances(samples, rate, PAUSES[0])) < 2:
+        return None
+    words = re.findall(r"[^\s_,-]+", text.casefold()) or [text]
+    ways = [way for way in _groupings(utterances, len(words)) if _allowed(way, len(words))]
+    if len(set(words)) == 1 < len(words) and ways and not len(ways[0]) % len(words):
+        ways = ways[1:]  # the finest parts are the phrase's own words
+    if not ways:
+        return None
+    powers = band_powers(samples, rate)
+    outlines = [[outline(powers[:, start:stop]) for start, stop in way] for way in ways]
+    gaps = np.array(list(map(_unlikeness, outlines, ways)))
+    doubts = gaps / [_allowed(way, len(words)) for way in ways]
+    good = (doubts < 1) & (gaps < 2 * gaps.min() + 0.05)
+    best = int(good.argmax() if good.any() else doubts.argmin())
+    cuts = (ways[best][1:, 0] + ways[best][:-1, 1] + 2) // 2 * frame_sizes(rate)[1]
+    slices = [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(samples)])]
+    return Parts(slices, outlines[best], float(doubts[best]))
+
+
+def cut_takes(samples: Floats, rate: int, text: str = "") -> list[slice]:
+    """The samples of each take of one recording: a single slice of everything, unless its parts sound alike."""
+    parts = find_parts(samples, rate, text)
+    return parts.slices if parts and parts.doubt < 1 else [slice(0, len(samples))]
+
+
+def _order_matters(recordings: Sequence[Parts]) -> bool:
+    """Whether a part is nearer the one in its own place in another recording than the next, as in a phrase."""
+    n_parts = len(recordings[0].slices)
+    outlines = [points for parts in recordings[:MOST_COMPARED] for points in parts.outlines]
+    own = np.arange(len(outlines))
+    same = (own + n_parts) % len(own)
+    shifted = same // n_parts * n_parts + (same + 1) % n_parts
+    in_place, out_of_place = (word_gaps(outlines, np.stack([own, other], axis=1)).mean() for other in (same, shifted))
+    return bool(out_of_place > 1.2 * in_place + 0.04)
+
+
+def are_takes(recordings: Sequence[Parts]) -> list[bool]:
+    """For recordings of one text, whether each one's parts are takes. Together they tell more surely than alone."""
+    limits = {}
+    for n_parts in {len(parts.slices) for parts in recordings}:
+        peers = [parts for parts in recordings if len(parts.slices) == n_parts]
+        usual = np.median([parts.doubt for parts in peers])
+        limits[n_parts] = 1 if len(peers) == 1 else 0 if _order_matters(peers) else 2 if usual < 1.2 else 1
+    return [parts.doubt < limits[len(parts.slices)] for parts in recordings]
