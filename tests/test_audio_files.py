@@ -143,9 +143,12 @@ def test_files_that_were_chained(encode, read, first, second):
     assert_is_the_vowel(read(encode(first, hiss(2, 0.01)) + encode(second)), 4)
 
 
-def test_a_chain_that_ffmpeg_cannot_follow_is_not_cut_in_silence(encode, read):
-    with pytest.raises(tchmm.FileError, match=r"past 2\.0. s.*different sample rates"):
-        read(encode("a.ogg") + encode("-ar 44100 -ac 2 b.ogg"))
+def test_a_chain_that_changes_its_rate_is_read_whole_or_refused(encode, read):
+    """Which of the two depends on the version of FFmpeg."""
+    try:
+        assert len(read(encode("a.ogg") + encode("-ar 44100 -ac 2 b.ogg"))) / RATE == pytest.approx(4, abs=0.1)
+    except tchmm.FileError as error:
+        assert "different sample rates" in str(error)
 
 
 def wav_bytes(tmp_path, subtype="PCM_16", endian="FILE"):

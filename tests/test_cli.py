@@ -117,6 +117,20 @@ def test_spot_gives_the_same_words_from_a_file_and_a_pipe(model_file, tmp_path):
     assert [row["word"] for row in rows(command("spot", model_file, tmp_path / "long.flac", "--csv").stdout)] == SAID
 
 
+@pytest.mark.parametrize(
+    ("options", "content", "message"),
+    [
+        ([], RECORDING.tobytes(), "If it is raw PCM, give its --rate"),
+        (["--channels", 2], RECORDING.tobytes(), "give it with --rate"),
+        (["--rate", RATE], FIVE.read_bytes(), "not raw PCM"),
+    ],
+    ids=["untold", "half told", "told wrongly"],
+)
+def test_standard_input_is_raw_only_when_told(model_file, options, content, message):
+    done = command("spot", model_file, "-", *options, input=content)
+    assert (done.returncode, done.stdout, message in done.stderr) == (1, "", True)
+
+
 def test_spot_reports_the_words_before_a_break_and_then_the_break(model_file, tmp_path):
     soundfile.write(tmp_path / "cut.wav", np.pad(RECORDING, (0, RATE)), RATE)
     os.truncate(tmp_path / "cut.wav", 2 * len(RECORDING) - int(0.9 * RATE))
@@ -214,9 +228,6 @@ def test_a_terminal_gets_progress_bars():
         ("compare --preset robust --states 4", "does not apply"),
         ("inspect MODEL --plot", "MODEL FILE"),
         ("inspect MODEL CLIP --word maybe", "has no word"),
-        ("spot MODEL - --channels 2", "--rate"),
-        ("spot MODEL MODEL", "If it is raw PCM, give its --rate"),
-        ("spot MODEL CLIP --rate 8000", "not raw PCM"),
         ("recognize MODEL CLIP --threshold 50", "threshold must be from 0 to 1"),
         ("train . -o models/", "names a folder"),
         ("spot MODEL missing.wav", "missing.wav"),
@@ -226,3 +237,17 @@ def test_a_mistake_gets_a_message(model_file, tmp_path, line, message):
     done = command(*({"MODEL": model_file, "CLIP": FIVE}.get(part, part) for part in line.split()), cwd=tmp_path)
     assert (done.returncode, done.stdout) == (1, "")
     assert message in done.stderr
+
+
+def test_a_table_of_times_and_splits_serves_every_command(tmp_path):
+    lines = ["file;start;end;word;split"]
+    for part in ("train", "test"):
+        clips, words, _ = synthetic(part, ("no", "seven"))
+        recording, spans = in_a_row(clips)
+        soundfile.write(tmp_path / f"{part}.flac", recording, RATE)
+        lines += [f"{part}.flac;{a:.2f};{b:.2f};{word};{part}" for (a, b), word in zip(spans, words, strict=True)]
+    (tmp_path / "all.csv").write_text("\n".join(lines).replace(";no;", ";não;"), encoding="cp1252")
+    assert "não (20), seven (20)" in command("train", "all.csv", "-o", "m", "--preset", "paper", cwd=tmp_path).stderr
+    for line in (["evaluate", "m"], ["compare", "--snr", 20, "--alpha", 0]):
+        clean = json.loads(command(line[0], "--json", *line[1:], "--", "all.csv", cwd=tmp_path).stdout)[0]
+        assert (clean["clips"], clean["accuracy"]) == (16, 100)

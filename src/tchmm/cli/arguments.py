@@ -171,7 +171,7 @@ def build_parser() -> ArgumentParser:
     )
     parser.add_argument("recording", metavar="RECORDING", help="an audio file, or - for standard input")
     _add_decoding(parser)
-    raw = parser.add_argument_group("raw PCM, which has no header")
+    raw = parser.add_argument_group("raw PCM on standard input")
     raw.add_argument("--rate", "--sample-rate", type=int, metavar="HZ", help="samples a second (says that it is raw)")
     raw.add_argument("--encoding", choices=list(PCM_TYPES), help="(default: s16le)")
     raw.add_argument("--channels", type=int, metavar="N", help="(default: 1)")

@@ -135,6 +135,7 @@ def _takes_disagree(within: _Gaps, between: _Gaps, caution: float) -> bool:
 
 
 def _judge(heard: Sequence[_Heard], flat: bool) -> _Verdict:
+    """Pairs of takes share a word alone (`by_word`), the other name alone (`by_name`), or both."""
     words, names = np.array([(take.word, take.name) for take in heard]).T
     same_word, same_name = words[:, None] == words, names[:, None] == names
     by_word, by_name = _gaps(heard, same_word & ~same_name), _gaps(heard, ~same_word & same_name)
@@ -146,11 +147,9 @@ def _judge(heard: Sequence[_Heard], flat: bool) -> _Verdict:
     if by_word and _names_are_words(by_word, _gaps(heard, same_word & same_name), caution):
         return _Verdict.SEVERAL_IN_ONE
     within, between = _gaps(heard, same_word), _gaps(heard, ~same_word)
-    return (
-        _Verdict.SEVERAL_IN_ONE
-        if within and between and _takes_disagree(within, between, caution)
-        else _Verdict.AS_NAMED
-    )
+    if within and between and _takes_disagree(within, between, caution):
+        return _Verdict.SEVERAL_IN_ONE
+    return _Verdict.AS_NAMED
 
 
 def _some(labels: Iterable[str]) -> str:
@@ -167,13 +166,10 @@ def as_heard(entries: list[Entry], place: Path) -> list[Entry]:
     if verdict is _Verdict.AS_NAMED:
         return entries
     names = [_other_name(entry) for entry in spoken]
+    named = list(zip(spoken, names, strict=True))
     # A bare number may count prompts, and not be what is said.
-    if verdict is _Verdict.SWAPPED and all(
-        entry.speaker or not name.isdecimal() for entry, name in zip(spoken, names, strict=True)
-    ):
-        exchanged = [
-            Entry(entry.file, reserved(name) or name, entry.word) for entry, name in zip(spoken, names, strict=True)
-        ]
+    if verdict is _Verdict.SWAPPED and all(entry.speaker or not name.isdecimal() for entry, name in named):
+        exchanged = [Entry(entry.file, reserved(name) or name, entry.word) for entry, name in named]
         return exchanged + [entry for entry in entries if reserved(entry.word)]
     if verdict is _Verdict.SEVERAL_IN_ONE:
         finding = "the takes of one such word sound like several words"

@@ -15,7 +15,7 @@ from tchmm.corpus.entries import PARTS, Entry, is_audio, reserved
 from tchmm.corpus.formula_guard import unguard
 from tchmm.corpus.times import UNIT, span_of
 from tchmm.errors import CorpusError, refuse
-from tchmm.spelling import clean
+from tchmm.spelling import clean, spelling_key
 
 _DELIMITERS = ",;\t|"
 _HEADINGS = {
@@ -63,7 +63,7 @@ def _read_text(table: Path) -> str:
 
 def _parts_of(table: Path, layout: _Layout, rows: list[tuple[int, dict[str, str]]]) -> list[str | None]:
     """Each row's part, or None for all if the table is not divided."""
-    cells = [row.get("split", "").casefold() for _, row in rows]
+    cells = [spelling_key(clean(row.get("split", ""))) for _, row in rows]
     is_named = "split" in layout.headings.get("split", "")  # a column called "set" may mean anything
     if not any(cell in PARTS or (cell and is_named) for cell in cells):
         return [None] * len(rows)
