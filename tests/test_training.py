@@ -146,6 +146,14 @@ def test_takes_are_cut_at_their_pauses_and_phrases_stay_whole(said, pauses, text
     assert all(np.abs(recording[cut.start :][:160]).max() < 1e-3 for cut in cuts)
 
 
+def test_takes_are_cut_where_faint_talk_fills_the_pauses():
+    voice = one_voice("no", "one", "seven", "six")
+    recording, spans = in_a_row(takes(voice.pop("no"), 4, 0), 0.4)
+    talk = np.resize(np.concatenate([clip[word_span(clip, RATE)] for clip in voice.values()]), len(recording))
+    cuts = cut_takes(recording + talk / 10, RATE, "no")
+    assert [cut.start / RATE for cut in cuts[1:]] == pytest.approx(spans[1:, 0] - 0.2, abs=0.15)
+
+
 def test_a_phrase_of_similar_words_under_one_name_is_told_by_its_order():
     voice = one_voice("five", "nine", "one")
     recordings = [in_a_row([takes(clip, 1, seed)[0] for clip in voice.values()], 0.2)[0] for seed in range(3)]

@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from tchmm.arrays import Floats, Ints
-from tchmm.audio.endpoints import LONGEST_GAP, find_utterances, join_runs
-from tchmm.audio.spectra import frame_sizes
+from tchmm.audio.endpoints import LONGEST_GAP, N_BANDS, SHORTEST_PULSE, find_utterances, join_runs, low_level, runs
+from tchmm.audio.spectra import frame_sizes, mel_analyser
 from tchmm.speech.likeness import band_powers, outline, word_gaps
 
 PAUSES = (10, 15, LONGEST_GAP, 35, 50, 70, 100, 150)  # frames; each is tried as the longest inside a take
 SHORTEST_TAKE = 12  # frames
+LOUD_DB, LOUD_MARGIN = 11, 7  # below the peak; frames to either side, for a take's weaker ends
+LOUD_SECONDS = 1.8  # three takes in noise need no less
 # The widest `word_gaps` between takes: where the parts could be those of one saying, for two parts, and for more.
 ALIKE_IN_DOUBT, ALIKE_TWICE, ALIKE_OFTEN = 0.14, 0.24, 0.36
 MOST_COMPARED = 12  # recordings
@@ -25,10 +27,25 @@ class Parts(NamedTuple):
     doubt: float  # below 1, they sound like takes of one text
 
 
-def _groupings(utterances: Ints, n_words: int) -> list[Ints]:
+def _loud_parts(samples: Floats, rate: int) -> Ints:
+    """Where noise or other talk fills the pauses, the takes still stand above it."""
+    power = np.convolve(mel_analyser(rate, N_BANDS, 0.0).powers(samples).sum(axis=0), np.ones(5), "same")
+    loud = runs(power > max(power.max() * 10 ** (-LOUD_DB / 10), 3 * low_level(power)))
+    parts = join_runs(loud[loud[:, 1] - loud[:, 0] > SHORTEST_PULSE], LONGEST_GAP)
+    widened: Ints = np.clip(parts + np.array([-LOUD_MARGIN, LOUD_MARGIN]), 0, len(power))
+    return widened
+
+
+def _groupings(samples: Floats, rate: int, n_words: int) -> list[Ints]:
     """Ways to join the utterances into two takes or more, the finest first."""
-    ways = [join_runs(utterances, pause) for pause in PAUSES]
-    if n_words > 1 and not len(spoken := join_runs(utterances, LONGEST_GAP)) % n_words:  # a phrase with even pauses
+    utterances = find_utterances(samples, rate, PAUSES[0])
+    ways = [join_runs(utterances, pause) for pause in PAUSES] if len(utterances) > 1 else []
+    # A phrase has loud parts of its own.
+    if n_words == 1 and len(samples) > LOUD_SECONDS * rate and len(loud := _loud_parts(samples, rate)) > 2:
+        ways.append(loud)
+    if (
+        n_words > 1 and len(utterances) and not len(spoken := join_runs(utterances, LONGEST_GAP)) % n_words
+    ):  # a phrase with even pauses
         ways.append(np.stack([spoken[::n_words, 0], spoken[n_words - 1 :: n_words, 1]], axis=1))
     distinct = {}
     for way in ways:
@@ -56,10 +73,8 @@ def find_parts(samples: Floats, rate: int, text: str = "") -> Parts | None:
 
     `text` is what each take says. It tells the pauses of a phrase, even of "bye bye", from those between takes.
     """
-    if len(utterances := find_utterances(samples, rate, PAUSES[0])) < 2:
-        return None
     words = re.findall(r"[^\s_,-]+", text.casefold()) or [text]
-    ways = [way for way in _groupings(utterances, len(words)) if _allowed(way, len(words))]
+    ways = [way for way in _groupings(samples, rate, len(words)) if _allowed(way, len(words))]
     if len(set(words)) == 1 < len(words) and ways and not len(ways[0]) % len(words):
         ways = ways[1:]  # the finest parts are the phrase's own words
     if not ways:
