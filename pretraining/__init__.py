@@ -1,0 +1,1 @@
+"""Trains the speech encoder. `README.md` has the recipe."""

@@ -1,0 +1,60 @@
+"""The encoder in PyTorch. Whatever a matrix reads is bounded, so that it can run in 7-bit integers."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pretraining.features import N_INPUTS
+
+WIDTH, HIDDEN = 128, 256
+STEM_TAPS, BLOCK_TAPS = 3, 5
+BLOCKS_AHEAD = (1, 1, 1, 0, 0, 0, 0)  # steps by which each block delays its output
+LOOK_AHEAD = STEM_TAPS // 2 + sum(BLOCKS_AHEAD)
+MOST_INPUT, MOST_NORMALISED, MOST_HIDDEN = 2.54, 4.0, 4.0
+
+
+def _delays(x: Tensor, n_taps: int) -> list[Tensor]:
+    """(clips, steps, channels) at each tap, oldest first; before the start there are zeros."""
+    padded = functional.pad(x, (0, 0, n_taps - 1, 0))
+    return [padded[:, tap : tap + x.shape[1]] for tap in range(n_taps)]
+
+
+def _normalised(x: Tensor) -> Tensor:
+    return (x * torch.rsqrt(x.square().mean(dim=-1, keepdim=True) + 1e-6)).clamp(-MOST_NORMALISED, MOST_NORMALISED)
+
+
+class Block(nn.Module):
+    """Each channel filtered in time, then two layers across the channels, added to the input."""
+
+    def __init__(self, ahead: int) -> None:
+        super().__init__()
+        self.centre = BLOCK_TAPS - 1 - ahead
+        self.taps = nn.Parameter(0.4 * torch.randn(BLOCK_TAPS, WIDTH))
+        self.widen, self.narrow = nn.Linear(WIDTH, HIDDEN), nn.Linear(HIDDEN, WIDTH)
+
+    def forward(self, x: Tensor) -> Tensor:
+        delayed = _delays(x, BLOCK_TAPS)
+        filtered = sum(tap * values for tap, values in zip(self.taps, delayed, strict=True))
+        return delayed[self.centre] + self.narrow(self.widen(_normalised(filtered)).clamp(0, MOST_HIDDEN))
+
+
+class Encoder(nn.Module):
+    """Output t + LOOK_AHEAD describes input t."""
+
+    def __init__(self, n_outputs: int) -> None:
+        super().__init__()
+        self.stem = nn.Linear(STEM_TAPS * N_INPUTS, WIDTH)
+        self.blocks = nn.Sequential(*map(Block, BLOCKS_AHEAD))
+        self.head = nn.Linear(WIDTH, n_outputs)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        levels = (inputs.clamp(0, MOST_INPUT) * (127 / MOST_INPUT)).round() * (MOST_INPUT / 127)
+        # Centred and scaled for the optimiser's sake; `arrays` folds that into the stem.
+        return _normalised(self.blocks(self.stem(3 * torch.cat(_delays(levels, STEM_TAPS), dim=2) - 1).float()))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        weights = {name: value.numpy().copy() for name, value in self.state_dict().items()}
+        weights["stem.bias"] -= weights["stem.weight"].sum(axis=1)
+        weights["stem.weight"] *= 3
+        return {name: value.astype(np.float16) for name, value in weights.items()}
