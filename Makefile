@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
-KERNELS := setup.py $(wildcard src/tchmm/*.pyx src/tchmm/*.pxd src/tchmm/*.pxi src/tchmm/*.h)
+KERNELS := setup.py $(foreach end,pyx pxd pxi h,$(wildcard src/tchmm/*.$(end) src/tchmm/_kernels/*.$(end)))
 CYTHON := $(filter-out setup.py %.h,$(KERNELS))
 
 .PHONY: demo test lint sanitize ports packages fuzz bench accuracy clean
@@ -36,6 +36,7 @@ accuracy: $(VENV)/built
 clean:
 	rm -rf build dist src/*.egg-info $(VENV)/built
 	find src -name '*.so' -delete
+	rm -rf $(addprefix src/tchmm/_kernels/,baseline avx2 avx512)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -1,6 +1,7 @@
-"""Build each vector kernel once per instruction set, from one source."""
+"""Build each kernel once per instruction set, from one source."""
 
 import os
+import re
 import sysconfig
 from copy import copy
 from pathlib import Path
@@ -10,12 +11,11 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
-SOURCE = Path("src/tchmm")
-VECTOR_KERNELS = ["_viterbi", "_network", "_spectra"]
-SCALAR_KERNELS = ["_forward_backward", "_cpu"]
+KERNELS = Path("src/tchmm/_kernels")
+SOURCES = [Path("src/tchmm/_viterbi.pyx"), *sorted(KERNELS.glob("*.pyx"))]
 X86_FLAGS = {
-    "_avx2": ["-mavx2", "-mfma"],
-    "_avx512": ["-mavx2", "-mfma", "-mavx512f", "-mavx512dq", "-mavx512vl"],
+    "avx2": ["-mavx2", "-mfma"],
+    "avx512": ["-mavx2", "-mfma", "-mavx512f", "-mavx512dq", "-mavx512vl"],
 }
 DIRECTIVES = {
     "language_level": 3,
@@ -23,10 +23,23 @@ DIRECTIVES = {
     "wraparound": False,
     "cdivision": True,
     "initializedcheck": False,
+    "auto_pickle": False,
+    "binding": False,
 }
 PLATFORM = sysconfig.get_platform()  # follows _PYTHON_HOST_PLATFORM when cross-compiling
 GCC_FLAGS = [os.environ.get("TCHMM_OPTIMISE", "-O3"), "-g0", "-ffp-contract=fast", "-fno-math-errno", "-Wno-psabi"]
 FLAGS = ["/O2"] if PLATFORM.startswith("win") else GCC_FLAGS  # MSVC has no vector extensions: it gets plain floats
+
+
+def instruction_sets(platform, archflags):
+    """The compiler's flags for each build. On macOS ARCHFLAGS overrides the platform, and may name two processors."""
+    processors = re.findall(r"-arch\s+(\S+)", archflags) if platform.startswith("macosx") else []
+    processors = processors or {"universal2": ["x86_64", "arm64"]}.get(last := platform.split("-")[-1], [last])
+    if "x86_64" not in processors:
+        return {"baseline": []}
+    only_x86 = ["-Xarch_x86_64"] if len(processors) > 1 else []
+    wide = {name: [word for flag in flags for word in (*only_x86, flag)] for name, flags in X86_FLAGS.items()}
+    return {"baseline": [], **wide}
 
 
 class BuildApart(build_ext):
@@ -41,28 +54,39 @@ class BuildApart(build_ext):
         apart.build_temp = str(Path(self.build_temp, ext.name))
         build_ext.build_extension(apart, ext)
 
+    def copy_extensions_to_source(self):
+        for ext in self.extensions:
+            Path("src", *ext.name.split(".")[:-1]).mkdir(exist_ok=True)
+        super().copy_extensions_to_source()
+
 
 def extension(name, sources, flags=()):
     return Extension(
         name,
         sources,
-        include_dirs=[str(SOURCE), numpy.get_include()],
+        include_dirs=[str(KERNELS), numpy.get_include()],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
         extra_compile_args=[*FLAGS, *flags],
-        depends=[(SOURCE / "_vector.h").as_posix()],
+        depends=[header.as_posix() for header in KERNELS.glob("*.h")],
     )
 
 
-baseline = cythonize(
-    [extension(f"tchmm.{name}", [(SOURCE / f"{name}.pyx").as_posix()]) for name in VECTOR_KERNELS + SCALAR_KERNELS],
-    build_dir="build/cython",
-    include_path=["src"],
-    compiler_directives=DIRECTIVES,
-)
-wide = [
-    extension(built.name.replace(".", f".{package}."), built.sources, flags)
-    for built in baseline[: len(VECTOR_KERNELS)]
-    for package, flags in X86_FLAGS.items()
-    if PLATFORM.endswith("x86_64") and "arm64" not in os.environ.get("ARCHFLAGS", "")
-]
-setup(ext_modules=baseline + wide, cmdclass={"build_ext": BuildApart})
+def extensions():
+    translated = cythonize(
+        [extension(".".join(source.with_suffix("").parts[1:]), [source.as_posix()]) for source in SOURCES],
+        build_dir="build/cython",
+        include_path=["src"],
+        compiler_directives=DIRECTIVES,
+    )
+    builds = instruction_sets(PLATFORM, os.environ.get("ARCHFLAGS", ""))
+    wanted = os.environ.get("TCHMM_BUILDS", " ".join(builds)).split()
+    for module in translated:
+        name = module.name.rpartition(".")[2]
+        if name == "cpu":  # it chooses among the builds
+            yield module
+        else:
+            yield from (extension(f"tchmm._kernels.{isa}.{name}", module.sources, builds[isa]) for isa in wanted)
+
+
+if __name__ == "__main__":
+    setup(ext_modules=list(extensions()), cmdclass={"build_ext": BuildApart})

@@ -20,9 +20,7 @@ from pretraining.shelf import RATE
 Voices = Iterator[list[np.ndarray]]
 Speaker = Callable[[str], np.ndarray]
 
-LANGUAGES = (
-    "ar ar bg bn ca cs da de el es fa fi fr he hi hu id it ko lt lv ms nb nl pl pt ro ru sk sl sv ta tr uk ur vi"
-).split()
+FOREIGN = "ar ar bg bn ca cs da de el es fa fi fr he hi hu id it ko lt lv ms nb nl pl pt ro ru sk sl sv ta tr uk ur vi"
 PIPER_VOICES = ("en/en_US/john/medium/en_US-john-medium", "en/en_US/ljspeech/medium/en_US-ljspeech-medium")
 FLITE_VOICES = {"awb": 130, "kal16": 100, "rms": 100, "slt": 180}  # usual pitch
 SECONDS_A_VOICE = 14
@@ -50,6 +48,10 @@ def _vocabulary(language: str) -> list[str]:
     return [word for word in words if word[0].isalpha() and all(unicodedata.category(c)[0] in "LM" for c in word)]
 
 
+def _foreign(rng: np.random.Generator) -> str:
+    return rng.choice(FOREIGN.split())
+
+
 def _text(language: str, rng: np.random.Generator) -> str:
     words = _vocabulary(language)
     count = 1 if rng.random() < LONE_WORD_SHARE else rng.integers(2, 9)
@@ -75,7 +77,7 @@ def espeak(hours: float) -> Voices:
     variants = sorted(word[3:] for word in listing.split() if word.startswith("!v/") and "robo" not in word.lower())
 
     def new_voice(rng: np.random.Generator) -> tuple[str, Speaker]:
-        language = "en" if rng.random() < 0.15 else rng.choice(LANGUAGES)
+        language = "en" if rng.random() < 0.15 else _foreign(rng)
         accent = rng.choice(["en-us", "en-gb", "en-gb-scotland", "en-029"]) if language == "en" else language
         options = "-v", f"{accent}+{rng.choice(variants)}", "-p", rng.integers(20, 85), "-s", rng.integers(110, 200)
         return language, lambda text: _run("espeak-ng", "--stdout", "-z", *options, text)
@@ -108,7 +110,7 @@ def piper(hours: float) -> Voices:
 
     def new_voice(rng: np.random.Generator) -> tuple[str, Speaker]:
         # An English voice garbles other languages, which does no harm: the teacher labels what it hears.
-        model, language = models[rng.integers(len(models))], "en" if rng.random() < 0.7 else rng.choice(LANGUAGES)
+        model, language = models[rng.integers(len(models))], "en" if rng.random() < 0.7 else _foreign(rng)
         model.config.espeak_voice = "en-us" if language == "en" else str(language)
         style = SynthesisConfig(length_scale=rng.uniform(0.9, 1.5), noise_scale=rng.uniform(0.5, 0.9))
 

@@ -9,11 +9,13 @@ check() {
 
 CC=clang LDSHARED="clang -shared" build_variant clang
 check clang
-CFLAGS=-DTCHMM_PLAIN_FLOAT build_variant plain-float
-TCHMM_ISA=baseline check plain-float
+# With one lane nothing can idle, so here the tally is of every addition that is executed.
+export TCHMM_BUILDS=baseline
+CFLAGS="-DTCHMM_PLAIN_FLOAT -DTCHMM_TALLY" build_variant plain-float
+TCHMM_TALLY=1 check plain-float
 # AVX-512's lane count, in instructions that any machine runs.
 CFLAGS=-DTCHMM_VECTOR_BYTES=64 TCHMM_OPTIMISE=-O1 build_variant 16-lanes
-TCHMM_ISA=baseline check 16-lanes
+check 16-lanes
 
 # Debian's arm64 Python is unpacked into a folder; nothing is installed.
 root="$PWD/build/aarch64/root"
@@ -25,7 +27,7 @@ if [ ! -x "$root/usr/bin/python3.11" ]; then
     "${apt[@]}" install -y --download-only --no-install-recommends python3.11 libpython3.11-dev libstdc++6
     for package in "$root"/apt/archives/*.deb; do dpkg -x "$package" "$root"; done
     "$BIN/pip" install --quiet --target "$root/site" --only-binary :all: --python-version 3.11 \
-        --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 numpy hypothesis pytest
+        --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 numpy scipy hypothesis pytest
 fi
 CC=aarch64-linux-gnu-gcc LDSHARED="aarch64-linux-gnu-gcc -shared" _PYTHON_HOST_PLATFORM=linux-aarch64 \
     SETUPTOOLS_EXT_SUFFIX=.cpython-311-aarch64-linux-gnu.so \

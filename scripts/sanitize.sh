@@ -1,11 +1,12 @@
 # The kernels' tests under AddressSanitizer and UBSan, on each instruction set that this machine runs.
+# This build also tallies each log-addition where it is made, and the tests hold every reported count against that.
 source "$(dirname "$0")/build_variant.sh"
 
 checks="-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
 # Scratch memory normally comes in shared blocks, which would hide an overrun from one array into the next.
-CC=gcc CFLAGS="$checks -DTCHMM_SEPARATE_BLOCKS" LDFLAGS="$checks" TCHMM_OPTIMISE=-O0 build_variant sanitize
+CC=gcc CFLAGS="$checks -DTCHMM_SEPARATE_BLOCKS -DTCHMM_TALLY" LDFLAGS="$checks" TCHMM_OPTIMISE=-O0 build_variant sanitize
 
-export PYTHONPATH="$PWD/build/sanitize/lib" ASAN_OPTIONS=detect_leaks=0
+export PYTHONPATH="$PWD/build/sanitize/lib" ASAN_OPTIONS=detect_leaks=0 TCHMM_TALLY=1
 export LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)"
 "$BIN/python" -c "from tchmm.kernels import viterbi; assert 'build/sanitize' in viterbi.__file__"
 for name in $("$BIN/python" -c "from tchmm.kernels import AVAILABLE; print(*AVAILABLE)"); do

@@ -28,9 +28,21 @@ def path_score(path, emissions, transitions, slots=None, start=None, end=None):
     return start[path[0]] + along.sum() + transitions[path[:-1], path[1:]].sum() + end[path[-1]]
 
 
-def enumerate_paths(emissions, *model):
+def enumerate_paths(emissions, transitions, slots=None, start=None, end=None, beam=None, combine=np.maximum):
+    """Every complete path, and its score. A beam drops the paths whose cell falls behind, frame by frame."""
     n_frames, n_states = emissions.shape
-    return max(path_score(path, emissions, *model) for path in product(range(n_states), repeat=n_frames))
+    start, end = default_ends(transitions, start, end)
+    paths = np.array(list(product(range(n_states), repeat=n_frames)))
+    scores = np.array([path_score(path, emissions, transitions, slots, start, end) for path in paths])
+    live, kept = live_cells(n_frames, transitions, slots, start, end), np.ones(len(paths), bool)
+    for t in range(n_frames if beam is not None else 0):
+        kept &= live[t, paths[:, t]]
+        cells = np.full(n_states, NEVER)
+        for head in {tuple(path[: t + 1]) for path in paths[kept]}:
+            score = path_score(head, emissions, transitions, slots, start, np.zeros(n_states))
+            cells[head[-1]] = combine(cells[head[-1]], score)
+        kept &= (cells >= cells.max() - beam)[paths[:, t]]
+    return paths, np.where(kept, scores, NEVER)
 
 
 def live_cells(n_frames, transitions, slots, start, end):
@@ -46,22 +58,49 @@ def live_cells(n_frames, transitions, slots, start, end):
     return live
 
 
-def plain_viterbi(emissions, transitions, slots=None, start=None, end=None):
-    """The best score, and the log-additions counted one by one."""
+def _allowed(t, transitions, slots, before, now):
+    """The transitions that are added from the live cells `before` into frame t."""
+    for i, j in np.argwhere((transitions > NEVER) & before[:, None]).tolist():
+        if now[j] if i == j else slots is None or slots[j][0] <= t <= slots[j][1]:
+            yield i, j
+
+
+def plain_trellis(emissions, transitions, slots, start, end, beam, combine):
+    """Every cell, which are live, and the log-additions counted one by one."""
     n_frames, n_states = emissions.shape
-    start, end = default_ends(transitions, start, end)
     live = live_cells(n_frames, transitions, slots, start, end)
-    delta = np.where(live[0], start + emissions[0], NEVER)
-    additions = 0
-    for t in range(1, n_frames):
-        best = np.full(n_states, NEVER)
-        for i, j in np.argwhere(transitions > NEVER):
-            allowed = live[t, j] if i == j else slots is None or slots[j][0] <= t <= slots[j][1]
-            if live[t - 1, i] and allowed:
-                additions += 1
-                best[j] = max(best[j], delta[i] + transitions[i, j])
-        delta = np.where(live[t], best + emissions[t], NEVER)
-    return (delta + end).max(), additions
+    delta, additions = np.full((n_frames, n_states), NEVER), 0
+    delta[0] = start
+    for t in range(n_frames):
+        for i, j in _allowed(t, transitions, slots, live[t - 1], live[t]) if t else []:
+            additions += 1
+            delta[t, j] = combine(delta[t, j], delta[t - 1, i] + transitions[i, j])
+        delta[t] = np.where(live[t], delta[t] + emissions[t], NEVER)
+        if beam is not None:
+            live[t] = (delta[t] > NEVER) & (delta[t] >= delta[t].max() - beam if delta[t].max() > NEVER else False)
+            delta[t, ~live[t]] = NEVER
+    return delta, live, additions
+
+
+def plain_viterbi(emissions, transitions, slots=None, start=None, end=None, beam=None):
+    """The best score, and the log-additions."""
+    start, end = default_ends(transitions, start, end)
+    delta, _, additions = plain_trellis(emissions, transitions, slots, start, end, beam, max)
+    return (delta[-1] + end).max(), additions
+
+
+def plain_sums(emissions, transitions, slots=None, start=None, end=None, beam=None):
+    """The log of the sum over paths, the posteriors, and the log-additions of each pass."""
+    start, end = default_ends(transitions, start, end)
+    alpha, live, additions = plain_trellis(emissions, transitions, slots, start, end, beam, np.logaddexp)
+    score, beta, backward = np.logaddexp.reduce(alpha[-1] + end), np.full(alpha.shape, NEVER), 0
+    beta[-1] = end
+    for t in range(len(alpha) - 1, 0, -1):
+        for i, j in _allowed(t, transitions, slots, live[t - 1], live[t]):
+            if live[t, j]:
+                backward += 1
+                beta[t - 1, i] = np.logaddexp(beta[t - 1, i], transitions[i, j] + emissions[t, j] + beta[t, j])
+    return score, np.exp(alpha + beta - score) if score > NEVER else None, additions, backward
 
 
 def left_to_right(n_states, skips=False):

@@ -13,8 +13,8 @@ import pytest
 import soundfile
 from voices import RATE, WORDS, hiss, in_a_row, synthetic
 
-from tchmm import trellis
 from tchmm.corpus.reading import synthetic_corpus_path
+from tchmm.trellis import paths, search, sums
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -58,7 +58,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_docstring_examples():
-    assert tuple(doctest.testmod(trellis)) == (0, 2)
+    assert [tuple(doctest.testmod(module)) for module in (paths, search, sums)] == [(0, 2), (0, 3), (0, 2)]
 
 
 def test_the_gesture_example(capsys):

@@ -19,20 +19,26 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that a command loads only what it needs.
 _HOMES = {
-    "BestPath": "trellis",
-    "BestPaths": "trellis",
+    "BestPath": "trellis.paths",
+    "BestPaths": "trellis.paths",
+    "Likelihood": "trellis.sums",
+    "Posteriors": "trellis.sums",
     "Recognizer": "speech.recognizer",
     "Result": "speech.result",
+    "Search": "trellis.search",
     "Stream": "speech.stream",
     "TCHMMClassifier": "hmm.classifier",
     "compare": "experiments.comparison",
     "evaluate": "experiments.evaluation",
+    "forward": "trellis.sums",
+    "from_hmmlearn": "trellis.hmmlearn_models",
     "load": "speech.recognizer",
+    "posteriors": "trellis.sums",
     "read_corpus": "corpus.reading",
-    "scale_slots": "trellis",
+    "scale_slots": "trellis.paths",
     "train": "speech.training",
-    "viterbi": "trellis",
-    "viterbi_batch": "trellis",
+    "viterbi": "trellis.paths",
+    "viterbi_batch": "trellis.paths",
 }
 
 __all__ = [
@@ -41,19 +47,25 @@ __all__ = [
     "CorpusError",
     "FileError",
     "InputError",
+    "Likelihood",
     "LimitError",
     "MissingExtraError",
     "ModelFileError",
     "NoPathError",
+    "Posteriors",
     "Recognizer",
     "Result",
+    "Search",
     "Stream",
     "TCHMMClassifier",
     "TakeWarning",
     "TchmmError",
     "compare",
     "evaluate",
+    "forward",
+    "from_hmmlearn",
     "load",
+    "posteriors",
     "read_corpus",
     "scale_slots",
     "train",
@@ -70,7 +82,10 @@ if TYPE_CHECKING:
     from tchmm.speech.result import Result
     from tchmm.speech.stream import Stream
     from tchmm.speech.training import train
-    from tchmm.trellis import BestPath, BestPaths, scale_slots, viterbi, viterbi_batch
+    from tchmm.trellis.hmmlearn_models import from_hmmlearn
+    from tchmm.trellis.paths import BestPath, BestPaths, scale_slots, viterbi, viterbi_batch
+    from tchmm.trellis.search import Search
+    from tchmm.trellis.sums import Likelihood, Posteriors, forward, posteriors
 else:
 
     def __getattr__(name):

@@ -1,62 +1,72 @@
+import os
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
-from reference import NEVER, enumerate_paths, left_to_right, path_score, plain_viterbi
+from reference import NEVER, enumerate_paths, left_to_right, path_score, plain_trellis, plain_viterbi
+from trellises import BEAMS, SHAPES, as_sparse, tallied, tied, trellises, wide_trellis
 
 import tchmm
-
-WEIGHTS = st.sampled_from([0.0, -1.0, -1.0, -2.0, -0.5, -3.25, NEVER])  # few values, so that ties are common
-
-
-@st.composite
-def trellises(draw, most_frames, most_states):
-    n_frames, n_states = draw(st.integers(1, most_frames)), draw(st.integers(1, most_states))
-
-    def weights(*shape, elements=WEIGHTS):
-        return draw(arrays(float, shape, elements=elements, fill=st.nothing()))
-
-    emissions = weights(n_frames, n_states, elements=WEIGHTS | st.floats(-9, -0.1))
-    transitions, shape = weights(n_states, n_states), draw(st.sampled_from(["chain", "skips", "forward", "any"]))
-    if shape in ("chain", "skips"):
-        transitions = left_to_right(n_states, shape == "skips")
-    elif shape == "forward":
-        transitions[np.tril_indices(n_states, -1)] = NEVER
-    slots = draw(st.none() | arrays(int, (n_states, 2), elements=st.integers(0, n_frames + 1), fill=st.nothing()))
-    if slots is not None and draw(st.integers(0, 3)):
-        slots = np.sort(np.sort(slots, axis=1), axis=0)
-    start = weights(n_states) if shape == "any" or draw(st.booleans()) else None
-    return emissions, transitions, slots, start, weights(n_states) if draw(st.booleans()) else None
+from tchmm.kernels import viterbi
 
 
-def check_against_reference(found_score, path, additions, emissions, *model):
-    score, counted = plain_viterbi(emissions, *model)
+def check_against_reference(found_score, path, additions, emissions, *model, beam=None):
+    score, counted = plain_viterbi(emissions, *model, beam=beam)
     assert (found_score, additions) == (pytest.approx(score, abs=1e-9), counted)
     if score > NEVER:
         assert path_score(path[: len(emissions)], emissions, *model) == pytest.approx(score, abs=1e-9)
     assert (path[len(emissions) if score > NEVER else 0 :] == -1).all()
 
 
+def check_every_form(case, beam):
+    """As dense and sparse transitions, and with tied columns."""
+    emissions, transitions, *rest = case
+    scores, columns = tied(emissions)
+    forms = [(emissions, transitions, None), (scores, as_sparse(transitions), columns)]
+    if plain_viterbi(*case, beam=beam)[0] == NEVER:
+        for scores, graph, columns in forms:
+            with pytest.raises(tchmm.NoPathError, match=r"no complete path: \w"):
+                tchmm.viterbi(scores, graph, *rest, columns=columns, beam=beam)
+        return
+    first, second = (tallied(tchmm.viterbi, b, a, *rest, columns=c, beam=beam) for b, a, c in forms)
+    check_against_reference(*first, *case, beam=beam)
+    assert (second.score, second.path.tolist(), second.log_additions) == (first.score, first.path.tolist(), first[2])
+
+
 @settings(max_examples=200)
-@given(trellises(5, 3))
-def test_the_reference_finds_the_best_of_all_paths(case):
-    assert plain_viterbi(*case)[0] == pytest.approx(enumerate_paths(*case))
+@given(trellises(5, 3), BEAMS)
+def test_the_reference_finds_the_best_of_all_paths(case, beam):
+    beam = beam if beam != 0 else None  # rounding decides a tie there
+    assert plain_viterbi(*case, beam)[0] == pytest.approx(enumerate_paths(*case, beam)[1].max())
 
 
 @settings(max_examples=400)
-@given(trellises(12, 5))
-def test_the_kernel_matches_the_reference(case):
-    if plain_viterbi(*case)[0] == NEVER:
-        with pytest.raises(tchmm.NoPathError, match=r"no complete path: \w"):
-            tchmm.viterbi(*case)
-    else:
-        check_against_reference(*tchmm.viterbi(*case), *case)
+@given(trellises(12, 5), BEAMS)
+def test_the_kernel_matches_the_reference(case, beam):
+    check_every_form(case, beam)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("n_states", [15, 16, 17, 33, 70])
+def test_wide_graphs_match_the_reference(shape, n_states):
+    for seed, (with_slots, beam) in enumerate([(False, None), (True, None), (False, 3.1), (True, 5.1)]):
+        check_every_form(wide_trellis(shape, n_states, n_states + seed, with_slots), beam)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_ties_go_to_staying_and_then_to_the_lowest_source(shape):
+    emissions, transitions, _, start, end = wide_trellis(shape, 40, 0, False)
+    delta = plain_trellis(emissions, transitions, None, start, end, None, max)[0]
+    path = tchmm.viterbi(emissions, transitions, None, start, end).path
+    for t in range(1, len(path)):
+        terms = delta[t - 1] + transitions[:, path[t]]
+        assert path[t - 1] == (path[t] if terms[path[t]] == terms.max() else terms.argmax())
 
 
 @settings(max_examples=150)
-@given(trellises(20, 5), st.integers(1, 19), st.sampled_from([np.float32, np.float64]), st.booleans(), st.booleans())
-def test_each_item_of_a_batch_matches_the_reference(case, n_items, dtype, own_slots, own_transitions):
+@given(trellises(20, 5), st.integers(1, 19), st.sampled_from(["f4", "f8"]), st.booleans(), st.booleans(), BEAMS)
+def test_each_item_of_a_batch_matches_the_reference(case, n_items, dtype, own_slots, own_transitions, beam):
     emissions, transitions, slots, start, end = case
     rng = np.random.default_rng(n_items)
     batch = (emissions - rng.integers(0, 3, (n_items, *emissions.shape))).astype(dtype)
@@ -66,25 +76,32 @@ def test_each_item_of_a_batch_matches_the_reference(case, n_items, dtype, own_sl
     all_slots = [slots if slots is None else slots + own_slots * rng.integers(0, 3, slots.shape) for _ in batch]
     matrices = [transitions - own_transitions * rng.random(transitions.shape) for _ in batch]
     given_slots = all_slots if own_slots and slots is not None else slots
-    model = (matrices if own_transitions else transitions, given_slots, start, end)
-    found = tchmm.viterbi_batch(batch, *model, lengths=lengths)
+    model = (matrices if own_transitions else as_sparse(transitions), given_slots, start, end)
+    found = tallied(tchmm.viterbi_batch, batch, *model, lengths=lengths, beam=beam)
     for i, item in enumerate(zip(*found, strict=True)):
-        check_against_reference(*item, batch[i, : lengths[i]].astype(float), matrices[i], all_slots[i], start, end)
-    unpathed = tchmm.viterbi_batch(batch, *model, lengths=lengths, paths=False)
+        own = batch[i, : lengths[i]].astype(float), matrices[i], all_slots[i], start, end
+        check_against_reference(*item, *own, beam=beam)
+    scores, columns = tied(batch)
+    unpathed = tallied(tchmm.viterbi_batch, scores, *model, lengths=lengths, paths=False, columns=columns, beam=beam)
     assert unpathed.path is None
-    assert unpathed.score.tolist() == found.score.tolist()
+    assert (unpathed.score.tolist(), unpathed.log_additions.tolist()) == (found.score.tolist(), found[2].tolist())
 
 
-@pytest.mark.parametrize("n_states", [16, 17, 18, 23, 24, 25, 33, 40])
-@pytest.mark.parametrize("kind", ["dense", "no loops", "forward", "holes"])
-def test_wide_matrices_match_the_reference(n_states, kind):
-    rng = np.random.default_rng(n_states)
-    transitions = -rng.integers(1, 9, (n_states, n_states)).astype(float)
-    holes = {"dense": 0, "no loops": np.eye(n_states), "forward": np.tri(n_states, k=-1)}
-    transitions[np.broadcast_to(holes.get(kind, rng.random(transitions.shape) < 0.05), transitions.shape) > 0] = NEVER
-    slots = np.sort(rng.integers(0, 9, (n_states, 2)), axis=1) if n_states % 2 else None
-    case = (rng.normal(size=(8, n_states)), transitions, slots, -rng.random(n_states), -rng.random(n_states))
-    check_against_reference(*tchmm.viterbi(*case), *case)
+def test_items_may_have_their_own_ends_and_columns():
+    emissions, transitions, *_ = wide_trellis("band", 6, 0, False)
+    rng = np.random.default_rng(0)
+    starts, ends, columns = -rng.random((21, 6)), -rng.random((21, 6)), rng.integers(6, size=(21, 6))
+    found = tchmm.viterbi_batch(np.tile(emissions, (21, 1, 1)), transitions, None, starts, ends, columns=columns)
+    for i, item in enumerate(zip(*found, strict=True)):
+        check_against_reference(*item, emissions[:, columns[i]], transitions, None, starts[i], ends[i])
+
+
+def test_the_papers_model_makes_the_additions_that_it_reports():
+    slots = tchmm.scale_slots(np.clip(np.arange(10)[:, None] / 10 + [-0.17, 0.17], 0, 1), 51, -0.15)
+    case = np.zeros((51, 10)), left_to_right(10), slots
+    assert tallied(tchmm.viterbi, *case).log_additions == plain_viterbi(*case)[1] < 0.4 * 50 * 19
+    # The tallying build is the one that `make sanitize` asks for; without this, its check could pass by default.
+    assert (viterbi.take_tally() is not None) == ("TCHMM_TALLY" in os.environ)
 
 
 def test_the_documented_count():

@@ -8,7 +8,7 @@ import numpy as np
 from tchmm import checks, limits
 from tchmm.arrays import Floats
 from tchmm.errors import InputError, LimitError
-from tchmm.kernels import viterbi as kernel
+from tchmm.kernels import arrays as kernel
 
 PADDINGS = ("auto", "zeros", "nan", "none")
 _READY = (np.dtype(np.float32), np.dtype(np.float64))
@@ -38,8 +38,8 @@ def as_sequences(
                 f"sequence {index} has shape {sequence.shape}; it needs (frames, {wanted or 'dimensions'}) "
                 f"with at least one frame{hint}"
             )
-        if sequence.size > limits.TRELLIS_CELLS:
-            raise LimitError(f"sequence {index} holds {sequence.size:,} values; the limit is {limits.TRELLIS_CELLS:,}")
+        if sequence.size > limits.ARRAY_VALUES:
+            raise LimitError(f"sequence {index} holds {sequence.size:,} values; the limit is {limits.ARRAY_VALUES:,}")
     return sequences
 
 
@@ -52,8 +52,8 @@ def _check_container(data: Any) -> None:
             f"sequences is a 2-D array of shape {np.shape(cast(Any, data))}, which could be one sequence or many: "
             "pass [X] for one sequence, or X[:, :, None] for many with one dimension"
         )
-    if isinstance(data, np.ndarray) and data.size > limits.TRELLIS_CELLS:
-        raise LimitError(f"sequences holds {data.size:,} values; the limit is {limits.TRELLIS_CELLS:,}")
+    if isinstance(data, np.ndarray) and data.size > limits.ARRAY_VALUES:
+        raise LimitError(f"sequences holds {data.size:,} values; the limit is {limits.ARRAY_VALUES:,}")
 
 
 def _as_matrix(item: Any, index: int, time_axis: int | str, columns: list[Any] | None) -> Floats:

@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tchmm import checks, limits
-from tchmm._forward_backward import expect
 from tchmm.arrays import Floats, Ints
 from tchmm.errors import InputError, LimitError
 from tchmm.hmm.emissions import Emissions, Mixtures, SemiContinuous, Statistics
 from tchmm.hmm.gaussians import expand, from_moments, lbg, sum_by_label
 from tchmm.hmm.slots import SLOT_RULES, learn_slots
-from tchmm.hmm.words import WordModels, stretch, transitions_from_counts, transitions_from_durations
+from tchmm.hmm.words import WordModels, expectations, stretch, transitions_from_counts, transitions_from_durations
 from tchmm.parallel import Progress, map_threads, no_progress, one_blas_thread
 
 EMISSIONS = ("gaussian", "semi-continuous")
@@ -47,7 +46,7 @@ class Recipe:
         checks.whole_number(self.n_iter, "n_iter", 0)
         checks.whole_number(self.seed, "the seed", 0)
         checks.real_number(self.variance_floor, "variance_floor", 0, 100)
-        for name, limit in (("n_states", limits.TRELLIS_STATES), ("n_components", limits.CODEWORDS)):
+        for name, limit in (("n_states", limits.WORD_STATES), ("n_components", limits.CODEWORDS)):
             if not checks.is_auto(getattr(self, name)) and getattr(self, name) > limit:
                 raise LimitError(f"{name} is {getattr(self, name):,}; the limit is {limit:,}")
 
@@ -74,8 +73,8 @@ class _Word:
     def __init__(self, sequences: Sequence[Floats], n_states: int, centre: Floats, scale: Floats) -> None:
         self.sequences = [stretch(sequence, n_states) for sequence in sequences]
         self.lengths = np.array([len(sequence) for sequence in self.sequences], np.intp)
-        if int(self.lengths.max()) * n_states > limits.TRELLIS_CELLS:
-            raise LimitError(f"a sequence makes a trellis of more than {limits.TRELLIS_CELLS:,} cells")
+        if int(self.lengths.max()) * n_states > limits.ARRAY_VALUES:
+            raise LimitError(f"a sequence makes a trellis of more than {limits.ARRAY_VALUES:,} cells")
         self.frames = expand(((np.concatenate(self.sequences) - centre) * scale).astype(np.float32))
         self.durations: Ints = np.diff(self.lengths[:, None] * np.arange(n_states + 1) // n_states)
         self.n_states = n_states
@@ -99,7 +98,7 @@ class _Word:
                 counts: Floats = np.zeros(0)
                 likelihood = 0.0
             else:
-                occupancy, counts, likelihood = expect(scores, self.lengths[sequences], transitions)
+                occupancy, counts, likelihood = expectations(scores, self.lengths[sequences], transitions)
             totals.append([np.array(likelihood), counts, *gather(occupancy)])
         return [np.sum(parts, axis=0, dtype=np.float64) for parts in zip(*totals, strict=True)]
 
@@ -134,7 +133,6 @@ class _Trainer:
         return WordModels(offsets, np.concatenate(transitions), slots, self.centre, self.scale, weights, bias, **others)
 
     def align(self, models: WordModels) -> None:
-        _ = models.decoder  # built once, before the threads share it
         found = map_threads(lambda w: models.trace(self.words[w].sequences, None, w), self.indices, self.n_jobs)
         for word, traces in zip(self.words, found, strict=True):
             word.durations = traces.durations

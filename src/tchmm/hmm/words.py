@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tchmm import limits
+from tchmm import kernels, limits
 from tchmm.arrays import Floats, Ints
-from tchmm.kernels import viterbi as kernel
 from tchmm.parallel import count_threads, map_threads, pieces
 
 
@@ -24,12 +23,12 @@ class Traces(NamedTuple):
     log_additions: Ints
     gaussians: Ints
     durations: Ints  # (sequences, states): frames that each word's best path spends in each of its states
-    state_scores: Floats  # (sequences, states): the emission scores summed over those frames
+    state_scores: Floats  # (sequences, states): the emission scores summed over those frames; for mixtures
 
 
 @dataclass(frozen=True, eq=False)
 class WordModels:
-    """V words with S states in all. `tchmm._viterbi.Decoder` describes each table."""
+    """V words with S states in all. `_kernels/vocabulary.pyx` describes each table."""
 
     offsets: Ints
     transitions: Floats
@@ -42,12 +41,8 @@ class WordModels:
     n_best: int = 0
 
     @cached_property
-    def decoder(self) -> "kernel.Decoder":
-        doubles = (np.ascontiguousarray(a, np.float64) for a in (self.transitions, self.slots, self.centre, self.scale))
-        singles = (np.ascontiguousarray(a, np.float32) for a in (self.weights, self.bias))
-        tables: list[Any] = [np.ascontiguousarray(self.offsets, np.intp), *doubles, *singles]
-        tables += [self.codeword_weights, self.n_best]
-        return kernel.Decoder(*tables)
+    def compiled(self) -> "kernels.vocabulary.Vocabulary":
+        return kernels.vocabulary.Vocabulary(*self.__getstate__().values())
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -63,6 +58,23 @@ class WordModels:
     def states(self, word: int) -> slice:
         return slice(self.offsets[word], self.offsets[word + 1])
 
+    @cached_property
+    def _alone(self) -> dict[int, "WordModels"]:
+        return {}
+
+    def only(self, word: int) -> "WordModels":
+        return self._alone.get(word) or self._alone.setdefault(word, self._cut_out(word))
+
+    def _cut_out(self, word: int) -> "WordModels":
+        own = self.states(word)
+        model = replace(self, offsets=self.offsets[word : word + 2] - own.start)
+        model = replace(model, transitions=self.transitions[own], slots=self.slots[own])
+        if self.codeword_weights is not None:
+            return replace(model, codeword_weights=self.codeword_weights[:, own])
+        n_mixed = len(self.bias) // len(self.transitions)
+        rows = slice(own.start * n_mixed, own.stop * n_mixed)
+        return replace(model, weights=self.weights[rows], bias=self.bias[rows])
+
     def with_open_slots(self) -> "WordModels":
         """The same models with nothing ruled out but the cells that no path can reach."""
         return replace(self, slots=np.tile([0.0, 1.0], (len(self.slots), 1)))
@@ -77,17 +89,19 @@ class WordModels:
         load: Ints = n_frames * len(self.transitions) * int(np.isfinite(self.transitions).sum(axis=1).max())
         return load
 
-    def decode(self, sequences: Sequence[Floats], alpha: float | None, n_jobs: int | None = 1) -> Decoding:
-        """Score (T, D) arrays against every word. A word with more states than a sequence has frames gets -inf."""
+    def decode(
+        self, sequences: Sequence[Floats], alpha: float | None, n_jobs: int | None = 1, beam: float | None = None
+    ) -> Decoding:
+        """Score (T, D) arrays against every word. One with more states than frames, or lost to the beam, gets -inf."""
         if count_threads(n_jobs) == 1 or len(sequences) < 32:
-            return Decoding(*self.decoder.decode(list(sequences), alpha)[:3])
+            return Decoding(*kernels.words.decode(self.compiled, list(sequences), alpha, beam)[:3])
         # Neighbours in length share a band, so they go to the same thread.
         order = np.argsort([len(sequence) for sequence in sequences], kind="stable").tolist()
         parts = list(pieces(order, min(16 * -(-len(order) // (64 * count_threads(n_jobs))), 128)))
         try:
-            done = map_threads(lambda part: self.decode([sequences[i] for i in part], alpha), parts, n_jobs)
+            done = map_threads(lambda part: self.decode([sequences[i] for i in part], alpha, 1, beam), parts, n_jobs)
         except ValueError:
-            return self.decode(sequences, alpha)  # fails too, and numbers the sequence as the caller does
+            return self.decode(sequences, alpha, 1, beam)  # fails too, and numbers the sequence as the caller does
         places = np.argsort(order)
         return Decoding(*(np.concatenate(column)[places] for column in zip(*done, strict=True)))
 
@@ -100,24 +114,25 @@ class WordModels:
 
     def emissions(self, sequence: Floats, word: int) -> Floats:
         """(T, N) log emissions of one word, for pictures: each frame decoded against each state as a word by itself."""
-        apart = replace(self, offsets=np.arange(len(self.transitions) + 1))
-        return apart.decode(list(sequence[:, None]), None).scores[:, self.states(word)]
+        apart = replace(self.only(word), offsets=np.arange(self.n_states[word] + 1))
+        return apart.decode(list(sequence[:, None]), None).scores
 
     def check(self) -> None:
         """Raise ValueError unless the tables agree and can give only finite scores; for models from a file."""
-        _ = self.decoder
+        _ = self.compiled
         tables = [self.centre, self.scale, self.weights, self.bias, self.transitions[self.transitions != -np.inf]]
         if self.codeword_weights is not None and not ((self.codeword_weights > 0) & (self.codeword_weights <= 1)).all():
             raise ValueError("codeword weights are out of range")
         needed = np.concatenate([allowed_transitions(n, False) for n in self.n_states]) > 0
         if not (all((np.abs(table) < 1e12).all() for table in tables) and np.isfinite(self.transitions[needed]).all()):
             raise ValueError("the word models hold values out of range")
-        if not (np.diff(self.slots, prepend=0, append=1) >= 0).all() or self.most_states > limits.TRELLIS_STATES:
+        if not (np.diff(self.slots, prepend=0, append=1) >= 0).all() or self.most_states > limits.WORD_STATES:
             raise ValueError("the slots or states are out of range")
 
     def trace(self, sequences: Sequence[Floats], alpha: float | None, word: int | None = None) -> Traces:
         """`decode` with the best paths, for every word or for one."""
-        return Traces(*self.decoder.decode(list(sequences), alpha, True, word))
+        models = self if word is None else self.only(word)
+        return Traces(*kernels.words.decode(models.compiled, list(sequences), alpha, None, True))
 
 
 def softmax(scores: Floats) -> Floats:
@@ -140,6 +155,25 @@ def allowed_transitions(n_states: int, skips: bool) -> Floats:
     allowed = (np.arange(n_states)[:, None] >= np.arange(3)).astype(np.float64)
     allowed[:, 2] *= skips
     return allowed
+
+
+def expectations(scores: Floats, lengths: Ints, transitions: Floats) -> tuple[Floats, Floats, float]:
+    """Baum-Welch's (N, frames) occupancies, (N, 3) transition counts and log-likelihood, for one word.
+
+    scores: (N, frames), the log emissions of its examples end to end.
+    """
+    exists = np.fliplr(transitions > -np.inf)
+    states, places = np.nonzero(exists)
+    starts = np.append(0, exists.sum(axis=1).cumsum())
+    arcs = kernels.arrays.SparseArcs(starts, states + places - 2, transitions[states, 2 - places])
+    posteriors, likelihood, flows = kernels.sums.expect(scores, lengths, arcs)
+    counts = np.zeros_like(transitions)
+    for source, state, count in flows:
+        counts[state, state - source] = count
+    # Shares that float32 would lose in a sum are dropped, before their products become slow denormal numbers.
+    occupancy = np.ascontiguousarray(posteriors.T, np.float32)
+    occupancy *= occupancy > 1e-7
+    return occupancy, counts, likelihood
 
 
 def transitions_from_counts(counts: Floats, skips: bool) -> Floats:

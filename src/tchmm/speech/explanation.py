@@ -10,7 +10,7 @@ from tchmm.errors import InputError
 from tchmm.hmm.words import path_of
 from tchmm.speech.recognizer import Recognizer
 from tchmm.speech.result import Result
-from tchmm.trellis import scale_slots
+from tchmm.trellis.paths import scale_slots
 
 
 class Alignment(NamedTuple):

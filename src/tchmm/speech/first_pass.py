@@ -6,7 +6,7 @@ import numpy as np
 
 from tchmm.arrays import Floats, Ints
 from tchmm.speech.network import Analysis
-from tchmm.trellis import viterbi_batch
+from tchmm.trellis.paths import viterbi_batch
 
 MARGIN_STEPS = 10
 SYLLABLE_STEPS = 8

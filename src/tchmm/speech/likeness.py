@@ -9,7 +9,7 @@ from tchmm.arrays import Floats, Ints
 from tchmm.audio.cepstra import cosine_basis, deltas
 from tchmm.audio.endpoints import N_BANDS, low_level
 from tchmm.audio.spectra import frame_sizes, mel_analyser
-from tchmm.trellis import viterbi_batch
+from tchmm.trellis.paths import viterbi_batch
 
 N_POINTS = 32  # that each take is brought to, whatever its length
 N_CEPSTRA = 6  # higher ones tell more of the voice than of the word

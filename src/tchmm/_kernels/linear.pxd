@@ -1,6 +1,6 @@
 # weights @ inputs + bias, with frames in the lanes: the inner loop of every emission and network layer.
 # float32 throughout. A lane's sum is taken in one order whatever the tile, so it does not depend on its batch.
-from tchmm._vector cimport LANES, vec, vec_load, vec_max, vec_splat, vec_store
+from tchmm._kernels.vector cimport LANES, vec, vec_load, vec_max, vec_splat, vec_store
 
 
 cdef struct Linear:

@@ -8,16 +8,16 @@ from libc.math cimport INFINITY, powf, sqrtf
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
-from tchmm._linear cimport Inputs, Linear, apply_linear
-from tchmm._scratch cimport Scratch, new_scratch, note_work, release, take, take_zeros
-from tchmm._vector cimport (
+from tchmm._kernels.linear cimport Inputs, Linear, apply_linear
+from tchmm._kernels.scratch cimport Scratch, new_scratch, note_work, release, take, take_zeros
+from tchmm._kernels.vector cimport (
     LANES, vec, vec_exp, vec_if_greater, vec_load, vec_log, vec_max, vec_min, vec_splat, vec_store, vec_sum,
     whole_vectors,
 )
 
 import numpy as np
 
-include "_contrast.pxi"
+include "contrast.pxi"
 
 cdef enum:
     TAPS = 3
@@ -45,8 +45,8 @@ cdef void add_rows(const float* a, const float* b, Py_ssize_t n_rows, Py_ssize_t
             vec_store(out + at, vec_load(a + at) + vec_load(b + at))
 
 
-include "_gradients.pxi"
-include "_optimiser.pxi"
+include "gradients.pxi"
+include "optimiser.pxi"
 
 
 cdef class Network:

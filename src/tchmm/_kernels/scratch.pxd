@@ -68,3 +68,18 @@ cdef inline int note_work(Scratch* scratch, Py_ssize_t operations) except -1 nog
         with gil:
             PyErr_CheckSignals()
     return 0
+
+
+cdef inline int check_limit(double size, const char* name, const char* what, const char* unit,
+                            const char* remedy) except -1 with gil:
+    from tchmm import errors, limits
+    limit = getattr(limits, name.decode())
+    if size > limit:
+        raise errors.LimitError(f"{what.decode()} would take {size:,.0f} {unit.decode()}, but the limit is {limit:,}; "
+                                f"{remedy.decode()}")
+    return 0
+
+
+cdef inline int check_memory(double n_bytes, const char* what, const char* remedy) except -1 nogil:
+    """A small call has no time to take the GIL."""
+    return check_limit(n_bytes, "TRELLIS_BYTES", what, "bytes", remedy) if n_bytes > 1 << 20 else 0

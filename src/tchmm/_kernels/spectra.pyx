@@ -5,8 +5,8 @@ float32: a band is exact to about 1e-7 of its frame's total power.
 """
 from libc.string cimport memcpy, memset
 
-from tchmm._scratch cimport Scratch, new_scratch, release, take
-from tchmm._vector cimport LANES, vec, vec_gather, vec_load, vec_splat, vec_store, vec_sum, whole_vectors
+from tchmm._kernels.scratch cimport Scratch, new_scratch, release, take
+from tchmm._kernels.vector cimport LANES, vec, vec_gather, vec_load, vec_splat, vec_store, vec_sum, whole_vectors
 
 import numpy as np
 

@@ -2,13 +2,11 @@
 from libc.stdint cimport int32_t
 
 
-cdef extern from "_vector.h" nogil:
+cdef extern from "vector.h" nogil:
     ctypedef float vec
-    ctypedef double dvec
     ctypedef int32_t ivec
     enum:
         LANES
-        DLANES
 
     vec vec_splat(float x)
     vec vec_load(const float* p)
@@ -21,14 +19,6 @@ cdef extern from "_vector.h" nogil:
     ivec vec_bits(vec x)
     vec vec_from_bits(ivec bits)
     vec vec_from_ints(ivec x)
-
-    dvec dvec_splat(double x)
-    dvec dvec_load(const double* p)
-    dvec dvec_gather(const double* p, Py_ssize_t step)
-    dvec dvec_gather_floats(const float* p, Py_ssize_t step)
-    void dvec_store_ints(int32_t* p, dvec x)
-    dvec dvec_max(dvec a, dvec b)
-    dvec dvec_if_greater(dvec a, dvec b, dvec yes, dvec no)
 
 
 cdef inline Py_ssize_t whole_vectors(Py_ssize_t n) noexcept nogil:

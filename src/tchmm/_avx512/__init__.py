@@ -1,1 +1,0 @@
-"""The kernels as built for AVX-512."""

@@ -1,3 +1,0 @@
-from tchmm.arrays import Floats, Ints
-
-def expect(scores: Floats, lengths: Ints, transitions: Floats) -> tuple[Floats, Floats, float]: ...

@@ -1,0 +1,1 @@
+"""Compiled code, one job a file. `tchmm.kernels` chooses among its builds."""

@@ -1,0 +1,3 @@
+from tchmm.arrays import Floats, Ints
+
+def scale_slots(fractions: Floats, n_frames: int, alpha: float) -> Ints: ...
