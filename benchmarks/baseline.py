@@ -101,3 +101,45 @@ class Baseline:
 
         self.batch_size = min((1, 2, 4, 8, 16, 32, 64), key=seconds)
         return self
+
+
+@numba.njit
+def ctc_path(log_probs, labels):
+    """The whole CTC trellis, as one would first write it. `labels` has the blanks in it."""
+    n_frames, n_states = len(log_probs), len(labels)
+    steps = np.zeros((n_frames, n_states), np.int8)
+    before, now = np.full(n_states, -np.inf), np.full(n_states, -np.inf)
+    before[:2] = log_probs[0, labels[:2]]
+    for t in range(1, n_frames):
+        for j in range(n_states):
+            best, step = before[j], 0
+            if j > 0 and before[j - 1] > best:
+                best, step = before[j - 1], 1
+            if j > 1 and labels[j] != labels[j - 2] and before[j - 2] > best:
+                best, step = before[j - 2], 2
+            now[j], steps[t, j] = best + log_probs[t, labels[j]], step
+        before, now = now, before
+    path = np.full(n_frames, n_states - 2 + np.argmax(before[-2:]))
+    for t in range(n_frames - 1, 0, -1):
+        path[t - 1] = path[t] - steps[t, path[t]]
+    return path
+
+
+@numba.njit
+def sparse_path(scores, starts, sources, weights):
+    """Viterbi over the rows of a CSR matrix that lists each state's sources. Paths start and end anywhere."""
+    n_frames, n_states = scores.shape
+    pointers = np.zeros((n_frames, n_states), np.int32)
+    before, now = scores[0].copy(), np.empty(n_states)
+    for t in range(1, n_frames):
+        for j in range(n_states):
+            best, source = -np.inf, 0
+            for k in range(starts[j], starts[j + 1]):
+                if before[sources[k]] + weights[k] > best:
+                    best, source = before[sources[k]] + weights[k], sources[k]
+            now[j], pointers[t, j] = best + scores[t, j], source
+        before, now = now, before
+    path = np.full(n_frames, np.argmax(before))
+    for t in range(n_frames - 1, 0, -1):
+        path[t - 1] = pointers[t, path[t]]
+    return path

@@ -6,6 +6,7 @@ from joblib import parallel_config
 from voices import RATE, hiss, synthetic
 
 import tchmm
+from tchmm import plots
 from tchmm.corpus.reading import synthetic_corpus_path
 from tchmm.experiments import sweep
 from tchmm.experiments.intervals import paired_gain, share
@@ -65,8 +66,31 @@ def test_feature_sequences_are_compared_too():
     assert drowned["accuracy"] < 100
 
 
+@pytest.mark.parametrize("options", [{"n_components": 32}, {"emission": "gaussian"}, {"preset": "robust"}])
+def test_beams_are_compared_alone_and_with_slots(options):
+    clips, words, _ = synthetic("train")
+    few = {"test": synthetic("test")[:2], "sample_rate": RATE, "noise": {}}
+    records = tchmm.compare(clips[::5], words[::5], alpha=0, beam=[1e9, 15, 0], **few, **options)
+    found = {(record["alpha"], record["beam"]): record for record in records}
+    assert list(found) == [(alpha, beam) for beam in (None, 1e9, 15, 0) for alpha in (None, 0)]
+    for alpha in (None, 0):
+        exact, wide, narrow, greedy = (found[alpha, beam] for beam in (None, 1e9, 15, 0))
+        assert exact["accuracy"] == wide["accuracy"] >= greedy["accuracy"]
+        assert exact["load_ratio"] >= wide["load_ratio"] > narrow["load_ratio"] > greedy["load_ratio"] > 0
+    assert [line.get_label() for line in plots.plot_comparison(records).axes[0].lines][1:] == [
+        "beam, as it varies",
+        "beam and α = 0",
+    ]
+
+
+def test_a_clip_whose_words_are_all_lost_is_an_error():
+    rising = [np.linspace(0, 1, 20)[:, None] + np.random.default_rng(i).normal(0, 0.02, (20, 1)) for i in range(6)]
+    records = tchmm.compare(rising, ["up"] * 6, test=([np.zeros((20, 1))], ["up"]), alpha=[], beam=1, n_states=4)
+    assert [record["accuracy"] for record in records] == [100, 0]
+
+
 @pytest.mark.parametrize(
-    "options", [{"preset": "robust", "n_states": 3}, {"colour": 1}, {"snr": np.nan}, {"alpha": -1}]
+    "options", [{"preset": "robust", "n_states": 3}, {"colour": 1}, {"snr": np.nan}, {"alpha": -1}, {"beam": -1}]
 )
 def test_bad_options_are_refused(options):
     with pytest.raises(tchmm.InputError, match=list(options)[-1]):

@@ -48,7 +48,7 @@ cdef int advance(Search* search, Scorer* scorer, Py_ssize_t until) except -1 nog
 cdef double finish(const Search* search, Py_ssize_t first, Py_ssize_t step, Py_ssize_t stop,
                    Cursor* cursor) noexcept nogil
 cdef int64_t count_additions(const Search* search, Py_ssize_t first, Py_ssize_t step, Py_ssize_t stop) noexcept nogil
-cdef Power sum_into(Search* search, Py_ssize_t block, const double* entering, lanes live) noexcept nogil
+cdef Power sum_into(Search* search, Py_ssize_t index, const double* entering, lanes live) noexcept nogil
 cdef lanes reached_lanes(const Search* search, Py_ssize_t block) noexcept nogil
 cdef void kill(double* row, const int32_t* blocks, Py_ssize_t n_blocks) noexcept nogil
 cdef bint recentre(Search* search, const int32_t* blocks, Py_ssize_t n_blocks) noexcept nogil

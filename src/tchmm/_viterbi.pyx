@@ -73,7 +73,7 @@ def viterbi(log_emissions, log_transitions, slots, log_start, log_end, columns, 
             advance(&search, &scores.scorer, n_frames)
             score = finish(&search, 0, 1, graph.n_states, &end)
             if score > -INFINITY:
-                write_path(end, &graph, 0, 0, <int64_t*>path.data)
+                write_path(end, &graph, 0, <int64_t*>path.data)
         return score, path, count_additions(&search, 0, 1, graph.n_states)
     finally:
         release_history(&search.history)
@@ -125,22 +125,20 @@ cdef inline void offer(Rivals* rivals, cells delta, const Bundle* bundles, Py_ss
 cdef inline void offer_entries(Rivals* rivals, const Graph* graph, const Block* block, Sources sources,
                                const double* before, lanes in_slot, Rules rules) noexcept nogil:
     cdef Py_ssize_t number
-    for number in range(1, (rules.n_steps if rules.n_steps else block.n_entries) + 1):
+    for number in range(1, block.n_entries + 1):
         offer(rivals, fetch(graph, sources, block.bundles + number, before), block.bundles, number, in_slot, rules)
 
 
-cdef inline Rivals arrive(const Search* search, Py_ssize_t index, const double* entering, lanes live, lanes in_slot,
-                          Rules rules) noexcept nogil:
-    """Every way into a block from the frame before: holding a live cell, and then entering one inside its slot."""
-    cdef const Block* block = search.graph.blocks + index
-    cdef Py_ssize_t at = index * LANES
+cdef inline Rivals arrive(const Search* search, const Block* block, Py_ssize_t at, const double* entering, lanes live,
+                          lanes in_slot, Rules rules) noexcept nogil:
+    """Every way into the states from `at` on: holding a live cell, and then entering one inside its slot."""
     cdef Rivals rivals
     rivals.best, rivals.next_term, rivals.won[1], rivals.won[2] = splat(-INFINITY), search.terms, 0, 0
     rivals.winner = rivals.additions = rivals.tally = splat(0.0)
-    if rules.n_steps or block.has_loops:
+    if block.has_loops:
         offer(&rivals, load(search.latest + at), block.bundles, 0, live, rules)
     if not rules.masked or any_lane(in_slot):
-        if rules.n_steps or block.sources == NEIGHBOURS:
+        if block.sources == NEIGHBOURS:
             offer_entries(&rivals, search.graph, block, NEIGHBOURS, entering, in_slot, rules)
         elif block.sources == ONE_STATE:
             offer_entries(&rivals, search.graph, block, ONE_STATE, entering, in_slot, rules)
@@ -163,15 +161,15 @@ cdef inline Power add_up(Term* terms, const Rivals* rivals) noexcept nogil:
     return total
 
 
-cdef inline lane_flags* step_block(const Search* search, Py_ssize_t index, cells now, lane_flags* pointers,
+cdef inline lane_flags* step_block(const Search* search, const Block* block, Py_ssize_t at, lane_flags* pointers,
                                    Rules rules) noexcept nogil:
     """`spare` holds a block's emission scores, and gets its cells. Returns the end of its back-pointers."""
-    cdef Py_ssize_t at = index * LANES
+    cdef cells now = splat(search.n_frames)
     cdef lanes live = live_lanes(&search.band, at, now) if rules.masked else all_lanes()
     cdef lanes in_slot = open_lanes(&search.band, at, now) if rules.masked else all_lanes()
-    cdef Rivals rivals = arrive(search, index, search.latest, live, in_slot, rules)
+    cdef Rivals rivals = arrive(search, block, at, search.latest, live, in_slot, rules)
     cdef cells delta, b = load(search.spare + at)
-    cdef int bit, n_bits = (rules.n_steps or search.graph.blocks[index].n_bits) if rules.goal == BEST_PATH else 0
+    cdef int bit, n_bits = block.n_bits if rules.goal == BEST_PATH else 0
     if rules.goal == SUM:
         delta = pack(product(add_up(search.terms, &rivals), exponential(b)))
     else:
@@ -182,20 +180,42 @@ cdef inline lane_flags* step_block(const Search* search, Py_ssize_t index, cells
     return pointers + n_bits
 
 
+cdef inline lane_flags* step_chain(const Search* search, Py_ssize_t first, Py_ssize_t stop, lane_flags* pointers,
+                                   Rules rules) noexcept nogil:
+    """Blocks of a chain, described by constants in place of the graph's tables."""
+    cdef const Bundle* own = search.graph.blocks[first].bundles
+    cdef Bundle[3] bundles
+    cdef Block block = Block(&bundles[0], rules.n_steps, NEIGHBOURS, True, rules.n_steps, 0, 0)
+    cdef int k
+    for k in range(rules.n_steps + 1):
+        bundles[k].source = own[k].source - LANES
+    for first in range(first, stop):
+        for k in range(rules.n_steps + 1):
+            bundles[k] = Bundle(own[k].weights, bundles[k].source + LANES)
+        pointers = step_block(search, &block, first * LANES, pointers, rules)
+        own += rules.n_steps + 1
+    return pointers
+
+
 cdef inline void step(const Search* shared, lane_flags* pointers, Rules rules) noexcept nogil:
+    """One frame."""
     cdef Search search = shared[0]  # copies stay in registers while cells are stored
     cdef Graph graph = shared.graph[0]
-    cdef cells now = splat(search.n_frames)
-    cdef Py_ssize_t i, index
+    cdef const Block* block
+    cdef Py_ssize_t i = 0, first, stop
     search.graph = &graph
-    for i in range(search.band.n_active):
-        index = search.band.active[i] if rules.masked else i
-        if rules.goal != SUM and graph.blocks[index].n_steps == 1:
-            pointers = step_block(&search, index, now, pointers, Rules(rules.goal, rules.masked, 1))
-        elif rules.goal != SUM and graph.blocks[index].n_steps == 2:
-            pointers = step_block(&search, index, now, pointers, Rules(rules.goal, rules.masked, 2))
+    while i < search.band.n_active:
+        first = search.band.active[i] if rules.masked else i
+        block, stop = graph.blocks + first, first + 1
+        if rules.goal != SUM and block.n_steps and not rules.masked:
+            stop = block.chain_stop
+        if rules.goal != SUM and block.n_steps == 1:
+            pointers = step_chain(&search, first, stop, pointers, Rules(rules.goal, rules.masked, 1))
+        elif rules.goal != SUM and block.n_steps == 2:
+            pointers = step_chain(&search, first, stop, pointers, Rules(rules.goal, rules.masked, 2))
         else:
-            pointers = step_block(&search, index, now, pointers, rules)
+            pointers = step_block(&search, block, first * LANES, pointers, rules)
+        i += stop - first
 
 
 cdef void first_step(const Search* search) noexcept nogil:
@@ -256,13 +276,14 @@ cdef int advance(Search* search, Scorer* scorer, Py_ssize_t until) except -1 nog
     return advance_by_rules(search, scorer, until, Rules(SUM, False, 0))
 
 
-cdef Power sum_into(Search* search, Py_ssize_t block, const double* entering, lanes live) noexcept nogil:
+cdef Power sum_into(Search* search, Py_ssize_t index, const double* entering, lanes live) noexcept nogil:
     """`arrive` and `add_up` for the backward pass, whose slots are already applied to `entering`."""
+    cdef const Block* block = search.graph.blocks + index
     cdef Rivals rivals
     if search.band.has_slots or search.prunes:
-        rivals = arrive(search, block, entering, live, live, Rules(SUM, True, 0))
+        rivals = arrive(search, block, index * LANES, entering, live, live, Rules(SUM, True, 0))
     else:
-        rivals = arrive(search, block, entering, live, live, Rules(SUM, False, 0))
+        rivals = arrive(search, block, index * LANES, entering, live, live, Rules(SUM, False, 0))
     search.n_terms = rivals.next_term - search.terms
     return add_up(search.terms, &rivals)
 

@@ -124,8 +124,38 @@ def plot_trellis(
     return figure
 
 
+def _plot_pruning(records: Sequence[Record]) -> Figure:
+    conditions = list(dict.fromkeys(map(condition_name, records)))
+    n_columns = min(len(conditions), 3)
+    n_rows = -(-len(conditions) // n_columns)
+    figure = Figure(figsize=(3.6 * n_columns + 1.5, 3 * n_rows + 1), layout="constrained")
+    for number, condition in enumerate(conditions, 1):
+        axes, own = (
+            figure.add_subplot(n_rows, n_columns, number),
+            [r for r in records if condition_name(r) == condition],
+        )
+        lines = {"slots, as α varies": [r for r in own if r["beam"] is None]}
+        for alpha in dict.fromkeys(r["alpha"] for r in own):
+            name = "beam, as it varies" if alpha is None else f"beam and α = {alpha:g}"
+            lines[name] = [r for r in own if r["alpha"] == alpha]
+        for place, (name, line) in enumerate(lines.items()):
+            points = sorted((100 * r["load_ratio"], 100 - r["accuracy"]) for r in line)
+            colour, width = ((PATH_COLOUR, PLAIN_COLOUR)[place], 2.5) if place < 2 else (f"C{place}", 1)
+            axes.plot(*zip(*points, strict=True), marker="o", ms=3.5, label=name, color=colour, lw=width)
+        axes.set(title=_text(condition), xlabel="log-additions (% of conventional)", ylabel="errors (%)", xlim=(0, 103))
+        axes.grid(alpha=0.3)
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    figure.suptitle(f"Slots against beams{_source(records)}")
+    return figure
+
+
 def plot_comparison(records: Sequence[Record]) -> Figure:
-    """From `tchmm.compare`: accuracy against SNR for each noise, and against load as α varies."""
+    """From `tchmm.compare`: accuracy against SNR for each noise, and against load as α varies.
+
+    With beams: errors against load in each condition, for slots, beams and both.
+    """
+    if any(record.get("beam") is not None for record in records):
+        return _plot_pruning(records)
     title, noises = _source(records), list(dict.fromkeys(r["noise"] for r in records if r["noise"] is not None))
     figure = Figure(figsize=(4 * len(noises) + 5.5, 4.2), layout="constrained")
     *by_snr, by_load = figure.subplots(1, len(noises) + 1, sharey=True, squeeze=False)[0]

@@ -52,7 +52,7 @@ def test_any_real_type_gives_the_same_result(dtype):
         ((SCORES, CHAIN, SLOTS.T), r"needs \(3, 2\)"),
         ((SCORES + 0j, CHAIN), "real numbers"),
         (([[0, 0], [0]], CHAIN), "rectangular"),
-        (([[None]], CHAIN), "real numbers"),
+        (([[None] * 3], CHAIN), "real numbers"),
     ],
 )
 def test_bad_input_is_named(arguments, message):

@@ -2,12 +2,15 @@
 cimport cython
 from cython cimport floating
 from libc.math cimport INFINITY, fabs
+from libc.string cimport memset
 
 from tchmm._kernels.cells cimport above, counted, cells, largest, load, minus, splat, widen
-from tchmm._kernels.graph cimport take_arcs
-from tchmm._kernels.scores cimport point_at
-from tchmm._kernels.scratch cimport check_memory, note_work
+from tchmm._kernels.graph cimport reverse_arcs, take_arcs
+from tchmm._kernels.scores cimport allow_whole_rows, point_at
+from tchmm._kernels.scratch cimport check_memory, new_scratch, note_work, release
 from tchmm._kernels.vector cimport LANES, vec_load, whole_vectors
+
+import numpy as np
 
 from tchmm import checks, limits
 from tchmm.errors import InputError, LimitError
@@ -146,6 +149,47 @@ cdef class SparseArcs:
     @property
     def shape(self):
         return self.arcs.n_states, self.arcs.n_states
+
+
+def sort_arcs(Py_ssize_t n_states, sources, targets, weights):
+    """`SparseArcs` from transitions in any order. One of -inf is none."""
+    cdef cnp.ndarray rows = as_numbers(sources, "the indices", cnp.NPY_INT64).flatten()
+    cdef cnp.ndarray columns = as_numbers(targets, "the indices", cnp.NPY_INT64).flatten()
+    cdef cnp.ndarray values = as_numbers(weights, "log_transitions", cnp.NPY_FLOAT64).flatten()
+    cdef const int64_t* source = <const int64_t*>rows.data
+    cdef const int64_t* target = <const int64_t*>columns.data
+    cdef Py_ssize_t n = values.shape[0], k, j, at = 0
+    cdef cnp.ndarray starts
+    cdef Scratch scratch = new_scratch()
+    cdef Arcs leaving, arcs
+    check_graph_size(n_states, n)
+    if not rows.shape[0] == columns.shape[0] == n or n_states < 1:
+        raise InputError("log_transitions needs at least one state, and index arrays that agree in size")
+    try:
+        take_arcs(&leaving, n_states, n, &scratch)
+        memset(leaving.starts, 0, (n_states + 1) * sizeof(int64_t))
+        for k in range(n):
+            if not (0 <= source[k] < n_states and 0 <= target[k] < n_states):
+                raise InputError(f"log_transitions holds {source[k]} → {target[k]}, outside its {n_states} states")
+            leaving.starts[source[k]] += 1
+        for j in range(n_states):
+            leaving.starts[j + 1] += leaving.starts[j]
+        for k in range(n):
+            j = leaving.starts[source[k]] = leaving.starts[source[k]] - 1
+            leaving.sources[j], leaving.weights[j] = target[k], (<double*>values.data)[k]
+        reverse_arcs(&leaving, &arcs, &scratch)
+        starts = np.zeros(n_states + 1, np.int64)
+        for j in range(n_states):
+            for k in range(arcs.starts[j], arcs.starts[j + 1]):
+                if k > arcs.starts[j] and arcs.sources[k] == arcs.sources[k - 1]:
+                    raise InputError(f"log_transitions holds {arcs.sources[k]} → {j} more than once; keep one, as "
+                                     "adding their logarithms would multiply them")
+                (<int64_t*>rows.data)[at], (<double*>values.data)[at] = arcs.sources[k], arcs.weights[k]
+                at += arcs.weights[k] != -INFINITY
+            (<int64_t*>starts.data)[j + 1] = at
+    finally:
+        release(&scratch)
+    return SparseArcs(starts, rows[:at], values[:at])
 
 
 @cython.final
@@ -300,6 +344,9 @@ cdef class Problem:
         table.places, table.n_whole, table.block_step = places, n // LANES if in_order else 0, LANES
         point_at(&table, self.scores.values + item * self.scores.step if item else self.scores.values, self.is_double,
                  self.n_columns, 0)
+        table.side_by_side = n_lanes > 1 and self.columns.values == NULL
+        if n_lanes == 1 and self.n_frames:
+            allow_whole_rows(&table, self.n_frames, self.n_columns, in_order)
         return table
 
 

@@ -4,9 +4,9 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
 from tchmm._kernels.arrays cimport Problem, as_numbers, read_problem
-from tchmm._kernels.cells cimport load, lowest_bit
+from tchmm._kernels.cells cimport load
 from tchmm._kernels.graph cimport Arcs, Graph, build_graph, spread_arcs
-from tchmm._kernels.history cimport Cursor, new_history, release_history, write_path
+from tchmm._kernels.history cimport Cursor, new_history, release_history, write_lane_paths, write_path
 from tchmm._kernels.scores cimport Table
 from tchmm._kernels.scratch cimport Scratch, new_scratch, release, take
 from tchmm._kernels.vector cimport LANES
@@ -30,6 +30,7 @@ cdef struct Batch:
     Graph graph
     Search search
     int32_t* places
+    Cursor[LANES] ends
 
 
 cdef int prepare(Batch* batch, Problem problem, Py_ssize_t item, Scratch* scratch) except -1 nogil:
@@ -48,17 +49,22 @@ cdef int prepare(Batch* batch, Problem problem, Py_ssize_t item, Scratch* scratc
     return 0
 
 
-cdef void report(Batch* batch, Py_ssize_t item, Py_ssize_t lane, Py_ssize_t n_frames) noexcept nogil:
-    cdef Cursor end
-    cdef Py_ssize_t t, n_traced = 0
-    batch.scores[item] = finish(&batch.search, lane, batch.n_lanes, batch.graph.n_states, &end)
+cdef void report(Batch* batch, Py_ssize_t item, Py_ssize_t lane) noexcept nogil:
+    batch.scores[item] = finish(&batch.search, lane, batch.n_lanes, batch.graph.n_states, batch.ends + lane)
     batch.log_additions[item] = count_additions(&batch.search, lane, batch.n_lanes, batch.graph.n_states)
-    if batch.paths != NULL:
-        if batch.scores[item] > -INFINITY:
-            write_path(end, &batch.graph, 0, lowest_bit(batch.n_lanes), batch.paths + item * n_frames)
-            n_traced = batch.search.n_frames
-        for t in range(n_traced, n_frames):
-            batch.paths[item * n_frames + t] = -1
+    if not batch.scores[item] > -INFINITY:
+        batch.ends[lane].frame = -1
+
+
+cdef void write_paths(Batch* batch, int64_t* paths, Py_ssize_t n_items, Py_ssize_t n_frames) noexcept nogil:
+    cdef Py_ssize_t lane, t
+    for lane in range(n_items):
+        for t in range(batch.ends[lane].frame + 1, n_frames):
+            paths[lane * n_frames + t] = -1
+    if batch.n_lanes > 1:
+        write_lane_paths(&batch.search.history, &batch.graph, batch.ends, paths, n_frames)
+    elif batch.ends[0].frame >= 0:
+        write_path(batch.ends[0], &batch.graph, 0, paths)
 
 
 cdef int decode_group(Batch* batch, Problem problem, Py_ssize_t item) except -1 nogil:
@@ -69,6 +75,7 @@ cdef int decode_group(Batch* batch, Problem problem, Py_ssize_t item) except -1 
     cdef Table scores = problem.table(item, batch.n_lanes, batch.places)
     for lane in range(LANES):
         lengths[lane] = problem.n_frames if batch.lengths == NULL else batch.lengths[item + min(lane, n_real - 1)]
+        batch.ends[lane].frame = -1
         if lane < n_real:
             problem.check_scores(item + lane, <Py_ssize_t>lengths[lane])
     if item == 0 or problem.matrix.step or problem.start.step or problem.end.step:
@@ -79,13 +86,16 @@ cdef int decode_group(Batch* batch, Problem problem, Py_ssize_t item) except -1 
         next_end = INFINITY
         for lane in range(n_real):
             if lengths[lane] == until:
-                report(batch, item + lane, lane, problem.n_frames)
+                report(batch, item + lane, lane)
             elif lengths[lane] > until:
                 next_end = min(next_end, lengths[lane])
         if next_end == INFINITY:
-            return 0
+            break
         until = next_end
         advance(&batch.search, &scores.scorer, <Py_ssize_t>until)
+    if batch.paths != NULL:
+        write_paths(batch, batch.paths + item * problem.n_frames, n_real, problem.n_frames)
+    return 0
 
 
 def best_paths(log_emissions, log_transitions, slots, log_start, log_end, columns, beam, lengths, bint traced):

@@ -82,6 +82,8 @@ BY_HALVES(cells, splat, (double x), x - (dvec){0})
 BY_HALVES(cells, splat_bits, (uint64_t x), with_bits(x - (dbits){0}))
 BY_HALVES(cells, load, (const double *p), *(const dvec *)(p + h * HALF))
 BY_HALVES(cells, gather, (const double *p, const int32_t *places), (dvec){HALF_THE_LANES(INDEXED, h * HALF)})
+BY_HALVES(cells, gather_floats, (const float *p, const int32_t *places),
+          (dvec){HALF_THE_LANES(INDEXED, h * HALF)})
 BY_HALVES(cells, plus, (cells a, cells b), A + B)
 BY_HALVES(cells, minus, (cells a, cells b), A - B)
 BY_HALVES(cells, times, (cells a, cells b), A * B)
@@ -111,7 +113,58 @@ PRIMITIVE cells widen(vec x) {
 #endif
 }
 
-PRIMITIVE cells gather_floats(const float *p, const int32_t *places) { return widen((vec){EACH_LANE(INDEXED, 0)}); }
+/* p[places] and then p[places + 1], in half the loads of two gathers. */
+PRIMITIVE void gather_twice(const double *p, const int32_t *places, double *out) {
+#if defined(X86) && VECTOR_BYTES >= 32
+    for (int h = 0; h < PARTS; h++, places += HALF) {
+        dvec pairs[2];
+        for (int k = 0; k < 2; k++) {
+            __m256d low = _mm256_loadu2_m128d(p + places[k + 2], p + places[k]);
+#if VECTOR_BYTES == 64
+            pairs[k] = _mm512_insertf64x4(_mm512_castpd256_pd512(low),
+                                          _mm256_loadu2_m128d(p + places[k + 6], p + places[k + 4]), 1);
+#else
+            pairs[k] = low;
+#endif
+        }
+        *(dvec *)(out + h * HALF) = X86(unpacklo_pd)(pairs[0], pairs[1]);
+        *(dvec *)(out + LANES + h * HALF) = X86(unpackhi_pd)(pairs[0], pairs[1]);
+    }
+#else
+    store(out, gather(p, places));
+    store(out + LANES, gather(p + 1, places));
+#endif
+}
+
+/* p[places], from a table of LOOKUP_SIZE values that fits a few registers. */
+#define LOOKUP_SIZE 32
+PRIMITIVE cells look_up(const float *p, const int32_t *places) {
+#if defined(X86) && VECTOR_BYTES == 64
+    return widen(_mm512_permutex2var_ps(vec_load(p), _mm512_loadu_si512(places), vec_load(p + 16)));
+#elif defined(X86) && VECTOR_BYTES == 32
+    __m256i at = _mm256_loadu_si256((const __m256i *)places);
+    vec odd = (vec)_mm256_slli_epi32(at, 28), part[4];
+    for (int k = 0; k < 4; k++) part[k] = _mm256_permutevar8x32_ps(vec_load(p + 8 * k), at);
+    return widen(_mm256_blendv_ps(_mm256_blendv_ps(part[0], part[1], odd), _mm256_blendv_ps(part[2], part[3], odd),
+                                  (vec)_mm256_slli_epi32(at, 27)));
+#else
+    return gather_floats(p, places);
+#endif
+}
+
+PRIMITIVE cells look_up_doubles(const double *p, const int32_t *places) {
+#if defined(X86) && VECTOR_BYTES == 64
+    cells r, low = load(p), high = load(p + 16);
+    for (int h = 0; h < PARTS; h++) {
+        __m512i at = _mm512_cvtepi32_epi64(_mm256_loadu_si256((const __m256i *)places + h));
+        r.part[h] = CHOOSE(HAS_BIT(at, 4), _mm512_permutex2var_pd(high.part[0], at, high.part[1]),
+                           _mm512_permutex2var_pd(low.part[0], at, low.part[1]));
+    }
+    return r;
+#else
+    return gather(p, places);
+#endif
+}
 
 PRIMITIVE unsigned flags_of(lanes m) {
 #if defined(X86) && VECTOR_BYTES == 64

@@ -17,6 +17,11 @@ cdef extern from "cells.h" nogil:
     cells widen(vec x)
     cells gather(const double* p, const int32_t* places)
     cells gather_floats(const float* p, const int32_t* places)
+    void gather_twice(const double* p, const int32_t* places, double* out)
+    enum:
+        LOOKUP_SIZE
+    cells look_up(const float* p, const int32_t* places)
+    cells look_up_doubles(const double* p, const int32_t* places)
     void store(double* p, cells a)
 
     cells plus(cells a, cells b)

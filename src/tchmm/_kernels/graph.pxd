@@ -33,8 +33,9 @@ cdef struct Block:
     int32_t n_entries
     Sources sources
     bint has_loops
-    int32_t n_steps  # n_entries in a chain, with or without skips; else 0
     int32_t n_bits  # of a bundle's number
+    int32_t n_steps  # n_entries in a chain, with or without skips; else 0
+    int32_t chain_stop  # the next block whose entries do not come from as far back
 
 
 cdef struct Graph:

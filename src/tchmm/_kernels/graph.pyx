@@ -162,6 +162,12 @@ cdef void fill_block(Graph* graph, const Arcs* arcs, Py_ssize_t index, bint for_
             free.weights += row_length
 
 
+cdef inline bint goes_on(const Block* block, const Block* later) noexcept nogil:
+    return block.n_steps == later.n_steps > 0 and (
+        later.bundles[1].source - block.bundles[1].source == LANES
+        == later.bundles[block.n_steps].source - block.bundles[block.n_steps].source)
+
+
 cdef int build_graph(Graph* graph, const Arcs* arcs, bint for_sums, Scratch* scratch) except -1 nogil:
     """No path starts or ends until the caller says where. `for_sums`, weights are a `Power`, exponents first."""
     cdef Py_ssize_t n_blocks = whole_vectors(arcs.n_states), index, n_scattered = 0, n_bytes
@@ -191,4 +197,7 @@ cdef int build_graph(Graph* graph, const Arcs* arcs, bint for_sums, Scratch* scr
         store(graph.start + index * LANES, splat(-INFINITY))
         store(graph.end + index * LANES, splat(-INFINITY))
         note_work(scratch, 16 * LANES * (block.n_entries + 1))
+    for index in range(n_blocks - 1, -1, -1):
+        block = graph.blocks + index
+        block.chain_stop = block[1].chain_stop if index + 1 < n_blocks and goes_on(block, block + 1) else index + 1
     return 0

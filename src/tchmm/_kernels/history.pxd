@@ -48,8 +48,9 @@ cdef int restart_history(History* history, double expected_bytes) except -1 nogi
 cdef int begin_epoch(History* history, const Graph* graph, const Band* band, Py_ssize_t t) except -1 nogil
 cdef void forget_before(History* history, Py_ssize_t t) noexcept nogil
 cdef void release_history(History* history) noexcept nogil
-cdef void write_path(Cursor cursor, const Graph* graph, Py_ssize_t first_frame, int shift,
-                     int64_t* path) noexcept nogil
+cdef void write_path(Cursor cursor, const Graph* graph, Py_ssize_t first_frame, int64_t* path) noexcept nogil
+cdef void write_lane_paths(const History* history, const Graph* graph, const Cursor* ends, int64_t* paths,
+                           Py_ssize_t path_step) noexcept nogil
 
 
 cdef inline History new_history(bint keeps_sums) noexcept nogil:

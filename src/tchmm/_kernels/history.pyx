@@ -1,6 +1,7 @@
 """Memory for the records that `history.pxd` describes: a list of chunks, of which a stream drops the old ones."""
 from libc.stdlib cimport free, malloc
 
+from tchmm._kernels.graph cimport Block
 from tchmm._kernels.scratch cimport check_memory
 
 cdef enum:
@@ -20,7 +21,7 @@ cdef int check_size(const History* history, double n_bytes) except -1 nogil:
 
 cdef int add_chunk(History* history, Py_ssize_t n_bytes, Py_ssize_t t) except -1 nogil:
     check_size(history, history.n_bytes + n_bytes)
-    cdef Chunk* chunk = <Chunk*>malloc(sizeof(Chunk) + n_bytes)
+    cdef Chunk* chunk = <Chunk*>malloc(sizeof(Chunk) + n_bytes + CACHE_LINE)  # `follow_lanes` reads past a record
     if chunk == NULL:
         with gil:
             raise MemoryError(f"cannot allocate {n_bytes} bytes")
@@ -88,13 +89,57 @@ cdef void release_history(History* history) noexcept nogil:
     history[0] = new_history(history.keeps_sums)
 
 
-cdef void write_path(Cursor cursor, const Graph* graph, Py_ssize_t first_frame, int shift,
-                     int64_t* path) noexcept nogil:
-    """The states from `first_frame` up to the cursor's, with their numbers shifted down by that many bits."""
+cdef void write_path(Cursor cursor, const Graph* graph, Py_ssize_t first_frame, int64_t* path) noexcept nogil:
+    """The states from `first_frame` up to the cursor's."""
     cdef Py_ssize_t t, last, state
     while cursor.frame > first_frame:
-        last, state = cursor.frame, cursor.state >> shift
+        last, state = cursor.frame, cursor.state
         step_back(&cursor, graph, first_frame)
         for t in range(cursor.frame + 1, last + 1):
             path[t - first_frame] = state
-    path[0] = cursor.state >> shift
+    path[0] = cursor.state
+
+
+cdef inline void follow_lanes(const Epoch* latest, const Graph* graph, const Cursor* ends, int64_t* paths,
+                              Py_ssize_t path_step, int most_bits) noexcept nogil:
+    cdef const Block* blocks = graph.blocks
+    cdef Epoch epoch = latest[0]
+    cdef size_t[LANES] states
+    cdef Py_ssize_t t, lane, last = 0, shortest = ends[0].frame
+    cdef size_t index, number
+    cdef const char* record
+    cdef const lane_flags* words
+    cdef bint whole = graph.n_blocks == epoch.n_blocks
+    cdef int bit
+    for lane in range(LANES):
+        states[lane], last, shortest = ends[lane].state, max(last, ends[lane].frame), min(shortest, ends[lane].frame)
+    for t in range(last, 0, -1):
+        while epoch.first_frame > t:
+            epoch, whole = epoch.earlier[0], False
+        record = epoch.records + (t - epoch.first_frame) * epoch.frame_bytes
+        for lane in range(LANES):
+            if t <= shortest or t <= ends[lane].frame:
+                index = paths[lane * path_step + t] = states[lane] // LANES
+                words = <const lane_flags*>(record + (epoch.places[index] if whole else place_of(&epoch, index)))
+                number = 0
+                for bit in range(most_bits):  # as many for every block, so that no branch depends on the path
+                    number |= (words[bit] >> lane & 1) << bit
+                states[lane] = blocks[index].bundles[number & ((1 << blocks[index].n_bits) - 1)].source
+    for lane in range(LANES):
+        if ends[lane].frame >= 0:
+            paths[lane * path_step] = states[lane] // LANES
+
+
+cdef void write_lane_paths(const History* history, const Graph* graph, const Cursor* ends, int64_t* paths,
+                           Py_ssize_t path_step) noexcept nogil:
+    """`write_path` for a sequence in each lane; an end at frame -1 has none.
+
+    Each step back waits for the one before, so the lanes take turns.
+    """
+    cdef int most_bits = 0
+    while graph.most_entries >> most_bits:
+        most_bits += 1
+    if most_bits <= 1:
+        follow_lanes(history.latest, graph, ends, paths, path_step, 1)
+    else:
+        follow_lanes(history.latest, graph, ends, paths, path_step, most_bits)

@@ -65,6 +65,8 @@ cdef Py_ssize_t score_live(Mixtures* mixtures, Py_ssize_t row, Py_ssize_t t) exc
     """Score a row's live frames from t to the window's end, and count them. A row is a state, or LANES of them."""
     cdef Py_ssize_t at = row * mixtures.features.n_lanes
     cdef double first = t, stop = min(mixtures.table.first_frame + mixtures.window, mixtures.features.n_frames)
+    if mixtures.search.prunes:
+        stop = min(stop, t - t % BEAM_WINDOW + BEAM_WINDOW)
     cdef const double* firsts = mixtures.search.band.live_first + at
     cdef const double* lasts = mixtures.search.band.live_last + at
     if mixtures.search.band.has_slots and mixtures.features.n_lanes == 1:
@@ -81,10 +83,7 @@ cdef Py_ssize_t score_live(Mixtures* mixtures, Py_ssize_t row, Py_ssize_t t) exc
 cdef int begin_window(Mixtures* mixtures, Py_ssize_t t) except -1 nogil:
     cdef Py_ssize_t i
     point_at(&mixtures.table, mixtures.rows, False, mixtures.features.n_lanes, t)
-    if mixtures.search.prunes:
-        for i in range(mixtures.search.graph.n_blocks):
-            mixtures.unscored[i] = (1u << LANES) - 1
-    else:
+    if not mixtures.search.prunes:
         for i in range(mixtures.search.graph.n_states // mixtures.features.n_lanes):
             score_live(mixtures, i, t)
     return 0
@@ -96,6 +95,8 @@ cdef int score_frame(Scorer* scorer, Py_ssize_t t, const int32_t* blocks, Py_ssi
     cdef unsigned needed
     if t == mixtures.table.first_frame + mixtures.window:
         begin_window(mixtures, t)
+    for i in range(mixtures.search.graph.n_blocks if mixtures.search.prunes and t % BEAM_WINDOW == 0 else 0):
+        mixtures.unscored[i] = (1u << LANES) - 1
     for i in range(n if mixtures.search.prunes else 0):
         needed = mixtures.unscored[blocks[i]] & flags_of(reached_lanes(mixtures.search, blocks[i]))
         mixtures.unscored[blocks[i]] &= ~needed
@@ -107,7 +108,7 @@ cdef int score_frame(Scorer* scorer, Py_ssize_t t, const int32_t* blocks, Py_ssi
 
 cdef inline Py_ssize_t lone_window(const Search* search, Py_ssize_t n_frames) noexcept nogil:
     """A search for paths keeps all its scores, for `sum_scores`."""
-    return BEAM_WINDOW if search.prunes else n_frames if search.goal == BEST_PATH else min(n_frames, PIECE * LANES)
+    return n_frames if search.goal == BEST_PATH else min(n_frames, BEAM_WINDOW * (1 if search.prunes else PIECE))
 
 
 cdef inline Py_ssize_t row_length(Py_ssize_t n_values) noexcept nogil:
@@ -147,7 +148,7 @@ cdef Scorer* open_mixtures(Mixtures* mixtures, const Features* features, const i
 
 
 cdef float sum_scores(const Mixtures* mixtures, Py_ssize_t state, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
-    """Of a state of the graph over those frames, after a search for paths without a beam."""
+    """Of a state of the graph over those frames, after a search for paths."""
     cdef Py_ssize_t n_lanes = mixtures.features.n_lanes, t
     cdef const float* row = mixtures.rows + state * mixtures.row_length
     cdef float total = 0

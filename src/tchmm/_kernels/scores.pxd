@@ -16,7 +16,12 @@ cdef struct Table:  # scores that lie in an array
     Py_ssize_t n_whole
     Py_ssize_t block_step
     const int32_t* places
+    bint side_by_side  # each block's places follow those of the block before by one
+    # Where rows may be read past their end, a last block needs no gather, and a short row is held in registers.
+    Py_ssize_t n_roomy  # frames
+    bint in_order
 
 
 cdef void point_at(Table* table, const void* values, bint is_double, Py_ssize_t frame_step,
                    Py_ssize_t first_frame) noexcept nogil
+cdef void allow_whole_rows(Table* table, Py_ssize_t n_frames, Py_ssize_t n_columns, bint in_order) noexcept nogil

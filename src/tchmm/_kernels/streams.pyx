@@ -7,7 +7,7 @@ from tchmm._kernels.arrays cimport Problem, new_problem
 from tchmm._kernels.cells cimport splat
 from tchmm._kernels.graph cimport Arcs, Graph, build_graph
 from tchmm._kernels.history cimport Cursor, forget_before, release_history, step_back, write_path
-from tchmm._kernels.scores cimport Table, point_at
+from tchmm._kernels.scores cimport Table, allow_whole_rows, point_at
 from tchmm._kernels.scratch cimport Scratch, note_work, release, take, take_zeros
 from tchmm._kernels.vector cimport LANES
 from tchmm._viterbi cimport BEST_PATH, Search, advance, count_additions, finish, start, take_search
@@ -70,6 +70,7 @@ cdef class OpenSearch:
         with nogil:
             problem.check_scores(0, problem.n_frames)
             point_at(&self.scores, problem.scores.values, problem.is_double, problem.n_columns, self.search.n_frames)
+            allow_whole_rows(&self.scores, problem.n_frames, problem.n_columns, problem.columns.values == NULL)
             advance(&self.search, &self.scores.scorer, self.search.n_frames + problem.n_frames)
 
     cdef Py_ssize_t list_paths(self) noexcept nogil:
@@ -102,7 +103,7 @@ cdef class OpenSearch:
         cdef cnp.npy_intp length = max(end.frame + 1 - self.n_settled, 0)
         cdef cnp.ndarray path = cnp.PyArray_EMPTY(1, &length, cnp.NPY_INT64, 0)
         if length:
-            write_path(end, &self.graph, self.n_settled, 0, <int64_t*>path.data)
+            write_path(end, &self.graph, self.n_settled, <int64_t*>path.data)
         return path
 
     def settle(self):

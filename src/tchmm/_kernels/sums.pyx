@@ -162,7 +162,9 @@ cdef tuple list_blocks(const Search* search):
 
 cdef cnp.ndarray new_rows(Py_ssize_t n_rows, Py_ssize_t width):
     check_memory(8.0 * n_rows * width, "the posteriors", "narrow the trellis with slots or a beam")
-    return np.empty((n_rows, width))
+    cdef cnp.ndarray values = np.empty(n_rows * width + 8)
+    skipped = -<size_t>values.data % 64 // 8  # a store that spans two cache lines is slow to read back
+    return values[skipped:skipped + n_rows * width].reshape(n_rows, width)
 
 
 def sum_paths(log_emissions, log_transitions, slots, log_start, log_end, columns, beam, bint both_ways):

@@ -190,7 +190,7 @@ def decode(Vocabulary words not None, list sequences not None, alpha, beam=None,
 
     Returns scores and log-additions (sequences, words), Gaussians evaluated (sequences,), and if `traced` the best
     paths' frames in each state (sequences, states). Last come their summed emission scores there, if traced with
-    mixtures and no beam. What is not asked for is None.
+    mixtures. What is not asked for is None.
     """
     cdef Py_ssize_t n_sequences = len(sequences), i, n_dimensions = words.standard.n_dimensions
     cdef cnp.ndarray array, durations = None, state_scores = None
@@ -209,7 +209,7 @@ def decode(Vocabulary words not None, list sequences not None, alpha, beam=None,
     if traced:
         durations = cnp.PyArray_ZEROS(2, shape, cnp.NPY_INT32, 0)
         job.durations = <int32_t*>durations.data
-    if traced and not words.n_best and beam is None:
+    if traced and not words.n_best:
         state_scores = cnp.PyArray_ZEROS(2, shape, cnp.NPY_FLOAT32, 0)
         job.state_scores = <float*>state_scores.data
     arrays = sequences.copy()  # owns the memory while the GIL is released

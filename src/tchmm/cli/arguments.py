@@ -107,6 +107,9 @@ def _add_compare(commands: Any) -> None:
         "--alpha", nargs="+", action="extend", type=_alpha, metavar="A", help="slot widths (default: the paper's)"
     )
     parser.add_argument(
+        "--beam", nargs="+", action="extend", type=float, metavar="B", help="also these beams, alone and with each α"
+    )
+    parser.add_argument(
         "--preset", choices=["paper", "robust"], default="paper", help="the system to test (default: paper)"
     )
     parser.add_argument("--folds", type=int, metavar="K", help="cross-validate over K folds of the training speakers")

@@ -2,6 +2,8 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
 
 from tchmm.cli.messages import ProgressBars
 from tchmm.cli.output import format_table
@@ -11,17 +13,17 @@ from tchmm.experiments.comparison import HEAVY_NOISE_DB, compare
 from tchmm.experiments.records import Record, condition_name, trellis_name
 
 
-def _accuracy_tables(by_alpha: Sequence[Sequence[Record]]) -> list[str]:
-    first = by_alpha[0][0]
+def _accuracy_tables(by_trellis: Sequence[Sequence[Record]]) -> list[str]:
+    first = by_trellis[0][0]
     heavy = first["heavy_noise_gain"] is not None
-    header = ["trellis", *map(condition_name, by_alpha[0]), *[f"gain at ≤ {HEAVY_NOISE_DB} dB [95%]"] * heavy]
+    header = ["trellis", *map(condition_name, by_trellis[0]), *[f"gain at ≤ {HEAVY_NOISE_DB} dB [95%]"] * heavy]
     rows = [
         [
-            trellis_name(records[0]["alpha"]),
+            trellis_name(records[0]["alpha"], records[0]["beam"]),
             *(f"{record['accuracy']:.2f}" for record in records),
-            *["" if records[0]["alpha"] is None else with_interval(records[0], "heavy_noise_gain", "+.1f")] * heavy,
+            *["" if records[0] is first else with_interval(records[0], "heavy_noise_gain", "+.1f")] * heavy,
         ]
-        for records in by_alpha
+        for records in by_trellis
     ]
     speech = "clips of synthetic speech" if first["synthetic"] else "clips"
     ends = "endpoints from the clean clip" if first["endpoints"] == "clean" else "whole noisy clips"
@@ -39,7 +41,7 @@ def _load_table(clean: Sequence[Record]) -> str:
     header = ["trellis", "log-additions", "C_tcm/C_log", "of V·T·N·k", "Gaussians", "decoding µs"]
     rows = []
     for record in clean:
-        theirs = published.LOG_ADDITIONS.get(record["alpha"])
+        theirs = published.LOG_ADDITIONS.get(record["alpha"]) if record["beam"] is None else None
         paper = [f"{theirs:,}", f"{theirs / published.LOG_ADDITIONS[None]:.0%}"] if theirs else ["-", "-"]
         counts = [
             f"{record['log_additions']:,.0f}",
@@ -47,7 +49,7 @@ def _load_table(clean: Sequence[Record]) -> str:
             f"{record['nominal_load_ratio']:.1%}",
         ]
         work = [f"{record['gaussians']:,.0f}", f"{record['decode_seconds'] * 1e6:.1f}"]
-        rows.append([trellis_name(record["alpha"]), *counts, *work, *paper * beside_paper])
+        rows.append([trellis_name(record["alpha"], record["beam"]), *counts, *work, *paper * beside_paper])
     return (
         f"Load of a clean{' synthetic' * clean[0]['synthetic']} clip\n"
         + format_table(header + ["the paper's", "its ratio"] * beside_paper, rows)
@@ -64,6 +66,6 @@ def run(arguments: Namespace) -> None:
     if arguments.output_format:
         write_records(arguments.output_format, records, list(records[0]))
     else:
-        by_alpha = [[r for r in records if r["alpha"] == alpha] for alpha in dict.fromkeys(r["alpha"] for r in records)]
-        print(*_accuracy_tables(by_alpha), _load_table([group[0] for group in by_alpha]), sep="\n\n")
+        by_trellis = [list(group) for _, group in groupby(records, itemgetter("alpha", "beam"))]
+        print(*_accuracy_tables(by_trellis), _load_table([group[0] for group in by_trellis]), sep="\n\n")
     draw(records)

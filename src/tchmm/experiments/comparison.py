@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,22 +38,30 @@ ROBUST_ALPHAS = (1.0, 0.5, 0.25, 0.0, -0.15)
 HEAVY_NOISE_DB = 10  # and below
 RIGHT, ADDITIONS, GAUSSIANS, SECONDS, CONVENTIONAL, NOMINAL, OPEN = range(7)  # what is measured of each clip
 
-Judge = Callable[[float | None], tuple[Floats, Ints, Ints]]
-"""α to each clip's word scores, log-additions and Gaussians."""
+
+class Pruning(NamedTuple):
+    alpha: float | None
+    beam: float | None
 
 
-def _measure_alphas(
-    models: WordModels, sequences: list[Floats], first_pass: Ints | int, judge: Judge, alphas: Sequence[float | None]
+Judge = Callable[[float | None, float | None], tuple[Floats, Ints, Ints]]
+"""α and a beam to each clip's word scores, log-additions and Gaussians."""
+
+
+def _measure(
+    models: WordModels, sequences: list[Floats], first_pass: Ints | int, judge: Judge, prunings: Sequence[Pruning]
 ) -> Floats:
-    """(alphas, measures, clips), with the word heard in place of RIGHT."""
+    """(prunings, measures, clips), with the word heard in place of RIGHT; -1 where a beam lost them all."""
     lengths, rows = np.array([len(sequence) for sequence in sequences]), []
     wide_open = models.with_open_slots().decode(sequences, 0.0).log_additions.sum(axis=1)
     loads = [models.conventional_load(lengths) + first_pass, models.nominal_load(lengths), wide_open + first_pass]
-    for alpha in alphas:
+    for pruning in prunings:
         started = time.perf_counter()
-        scores, additions, gaussians = judge(alpha)
+        with np.errstate(invalid="ignore"):  # with no word left, the probabilities are NaN
+            scores, additions, gaussians = judge(*pruning)
         seconds = np.full(len(lengths), (time.perf_counter() - started) / len(lengths))
-        rows.append([scores.argmax(axis=1), additions, gaussians, seconds, *loads])
+        heard = np.where(scores.max(axis=1) > -np.inf, scores.argmax(axis=1), -1)
+        rows.append([heard, additions, gaussians, seconds, *loads])
     return np.array(rows, np.float64)
 
 
@@ -68,7 +76,7 @@ def _mark(measured: Floats, vocabulary: Sequence[Any], labels: Sequence[Any]) ->
 @dataclass(frozen=True)
 class _AudioTrial:
     grid: Grid
-    alphas: list[float | None]
+    prunings: list[Pruning]
     paper: tuple[Cepstra, Recipe] | None
     clean_endpoints: bool
 
@@ -85,15 +93,13 @@ class _AudioTrial:
         if self.clean_endpoints and isinstance(engine, PaperEngine):
             prepare = partial(engine.prepare, spans=[find_endpoints(clip, self.grid.rate) for clip in clips])
 
-        def judge(prepared: Any, alpha: float | None) -> tuple[Floats, Ints, Ints]:
-            evidence = engine.judge(prepared, alpha)
+        def judge(prepared: Any, alpha: float | None, beam: float | None) -> tuple[Floats, Ints, Ints]:
+            evidence = engine.judge(prepared, alpha, beam)
             return evidence.probabilities, evidence.log_additions, evidence.gaussians
 
         return np.array(
             [
-                _measure_alphas(
-                    engine.models, each.sequences, each.first_pass_additions, partial(judge, each), self.alphas
-                )
+                _measure(engine.models, each.sequences, each.first_pass_additions, partial(judge, each), self.prunings)
                 for each in map(prepare, self.grid.versions(clips, indices))
             ]
         )
@@ -114,7 +120,7 @@ class _AudioTrial:
 
 
 def _sequence_trial(
-    split: tuple[Dataset, Dataset], recipe: Recipe, snrs: list[float], alphas: list[float | None]
+    split: tuple[Dataset, Dataset], recipe: Recipe, snrs: list[float], prunings: list[Pruning]
 ) -> Floats:
     """Feature sequences, clean and with white noise in proportion to each dimension's spread."""
     training, test = split
@@ -131,24 +137,24 @@ def _sequence_trial(
     def measure(gain: float) -> Floats:
         noisy = [stretch(clean + gain * noise, models.most_states) for clean, noise in zip(tested, noises, strict=True)]
 
-        def judge(alpha: float | None) -> tuple[Floats, Ints, Ints]:
-            scores, additions, gaussians = models.decode(noisy, alpha)
+        def judge(alpha: float | None, beam: float | None) -> tuple[Floats, Ints, Ints]:
+            scores, additions, gaussians = models.decode(noisy, alpha, beam=beam)
             return scores, additions.sum(axis=1), gaussians
 
-        return _measure_alphas(models, noisy, 0, judge, alphas)
+        return _measure(models, noisy, 0, judge, prunings)
 
     return _mark(
         np.array([measure(gain) for gain in [0, *(10 ** (-snr / 20) for snr in snrs)]]), classes.tolist(), test.labels
     )
 
 
-def _records(measured: Floats, conditions: list[Condition], alphas: list[float | None]) -> list[dict[str, Any]]:
+def _records(measured: Floats, conditions: list[Condition], prunings: list[Pruning]) -> list[dict[str, Any]]:
     heavy = [condition.snr is not None and condition.snr <= HEAVY_NOISE_DB for condition in conditions]
     gains = measured[:, :, RIGHT] - measured[:, :1, RIGHT]
     means = measured.mean(axis=-1).tolist()
     return [
         {
-            "alpha": alpha,
+            **pruning._asdict(),
             **condition._asdict(),
             "clips": measured.shape[-1],
             **share("accuracy", measured[c, a, RIGHT]),
@@ -163,7 +169,7 @@ def _records(measured: Floats, conditions: list[Condition], alphas: list[float |
             "gaussians": mean[GAUSSIANS],
             "decode_seconds": mean[SECONDS],
         }
-        for a, alpha in enumerate(alphas)
+        for a, pruning in enumerate(prunings)
         for c, condition in enumerate(conditions)
     ]
 
@@ -204,6 +210,7 @@ def compare(
     noise: Mapping[str, Clip] | Sequence[Clip] | None = None,
     snr: float | Sequence[float] | None = None,
     alpha: float | Sequence[float | None] | None = None,
+    beam: float | Sequence[float] | None = None,
     preset: str = "paper",
     endpoints: str = "clean",
     seed: int = 0,
@@ -211,7 +218,7 @@ def compare(
     progress: Progress = no_progress,
     **options: Any,
 ) -> list[dict[str, Any]]:
-    """Train once, then test without slots and at each α. One record for each α and condition.
+    """Train once, then test without slots and at each α. One record for each α, beam and condition.
 
     data: a corpus (None: the synthetic one in the package), or a list of clips or of (T, D) feature sequences,
         with `labels` and optional `groups`. Arrays are audio if `sample_rate` is given.
@@ -219,6 +226,7 @@ def compare(
     folds: test every one of this many folds of the training groups instead.
     noise, snr: for audio, generated noises at 20, 10 and 0 dB by default. Feature sequences get white noise at
         each `snr`, if any is given.
+    beam: also test each of these beams, alone and with each α. A beam spans all the words.
     endpoints: whether the paper's system takes them from the "clean" clip or finds them in the "noisy" one.
     options: for the paper's system and for sequences, the training settings of `TCHMMClassifier`, and for audio
         `features` ("mfcc", "lpcc"), `n_cepstra`, `n_deltas`, `normalise` ("mean", "level", "none") and `floor_db`.
@@ -231,6 +239,8 @@ def compare(
     alphas = [
         checks.slot_width(a) for a in as_list([None, *as_list(usual_alphas if alpha is None else alpha, "alpha")], "")
     ]
+    beams = [checks.real_number(width, "beam", 0) for width in as_list(beam, "beam") if width is not None]
+    prunings = [Pruning(slots, width) for width in [None, *beams] for slots in alphas]
     splits = _split(data, labels, groups, test, sample_rate, folds, checks.whole_number(seed, "seed", 0))
     first = splits[0][0]
     settings = {} if robust else _pick(options, Recipe)
@@ -252,12 +262,12 @@ def compare(
         if settings.get("emission") == "gaussian":
             settings.setdefault("n_components", 4)
         paper = None if robust else (front_end, replace(PAPER_RECIPE, seed=seed, **settings))
-        measured = _AudioTrial(grid, alphas, paper, endpoints == "clean").run(splits, n_jobs, progress)
+        measured = _AudioTrial(grid, prunings, paper, endpoints == "clean").run(splits, n_jobs, progress)
         conditions, found_in = grid.conditions, "noisy" if robust else endpoints
     else:
         snrs, recipe = [] if snr is None else read_snrs(snr), Recipe(**{"slots": "range", "seed": seed, **settings})
-        tasks = [partial(_sequence_trial, split, recipe, snrs, alphas) for split in splits]
+        tasks = [partial(_sequence_trial, split, recipe, snrs, prunings) for split in splits]
         measured = np.concatenate(run_tasks(tasks, n_jobs, progress, "testing"), axis=-1)
         conditions, found_in = [Condition(None, None), *(Condition("white", value) for value in snrs)], None
     about = {"preset": preset if first.is_audio else None, "endpoints": found_in, "synthetic": first.synthetic}
-    return [{**record, **about} for record in _records(measured, conditions, alphas)]
+    return [{**record, **about} for record in _records(measured, conditions, prunings)]

@@ -10,5 +10,6 @@ def condition_name(record: Record) -> str:
     return "clean" if record["noise"] is None else f"{record['noise']} {record['snr']:g} dB"
 
 
-def trellis_name(alpha: float | None) -> str:
-    return "conventional" if alpha is None else f"α = {alpha:g}"
+def trellis_name(alpha: float | None, beam: float | None = None) -> str:
+    names = [form.format(value) for form, value in (("α = {:g}", alpha), ("beam {:g}", beam)) if value is not None]
+    return ", ".join(names) or "conventional"

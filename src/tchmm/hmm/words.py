@@ -129,10 +129,12 @@ class WordModels:
         if not (np.diff(self.slots, prepend=0, append=1) >= 0).all() or self.most_states > limits.WORD_STATES:
             raise ValueError("the slots or states are out of range")
 
-    def trace(self, sequences: Sequence[Floats], alpha: float | None, word: int | None = None) -> Traces:
+    def trace(
+        self, sequences: Sequence[Floats], alpha: float | None, word: int | None = None, beam: float | None = None
+    ) -> Traces:
         """`decode` with the best paths, for every word or for one."""
         models = self if word is None else self.only(word)
-        return Traces(*kernels.words.decode(models.compiled, list(sequences), alpha, None, True))
+        return Traces(*kernels.words.decode(models.compiled, list(sequences), alpha, beam, True))
 
 
 def softmax(scores: Floats) -> Floats:

@@ -66,8 +66,8 @@ class PaperEngine:
         ]
         return Utterances(sequences, spans, np.zeros(len(clips), np.int64))
 
-    def judge(self, prepared: Utterances, alpha: float | None) -> Evidence:
-        scores, additions, gaussians = self.models.decode(prepared.sequences, alpha)
+    def judge(self, prepared: Utterances, alpha: float | None, beam: float | None = None) -> Evidence:
+        scores, additions, gaussians = self.models.decode(prepared.sequences, alpha, beam=beam)
         lengths = np.array([len(sequence) for sequence in prepared.sequences])
         probabilities = softmax(scores * (self.sharpness / lengths[:, None]))
         start, end = HOP_SECONDS * np.array([(s.start + 1, s.stop + 1) if s else (0, 0) for s in prepared.spans]).T

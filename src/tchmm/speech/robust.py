@@ -104,10 +104,10 @@ class RobustEngine:
     def prepare(self, clips: Sequence[Floats]) -> Windows:
         return self.windows(self.bands.powers_of(clips))
 
-    def match(self, windows: Windows, alpha: float | None) -> Match:
+    def match(self, windows: Windows, alpha: float | None, beam: float | None = None) -> Match:
         models, rows = self.models, np.arange(len(windows.sequences))
-        traces, firsts = models.trace(windows.sequences, alpha), models.offsets[:-1]
-        spent = traces.durations
+        traces, firsts = models.trace(windows.sequences, alpha, beam=beam), models.offsets[:-1]
+        spent = np.maximum(traces.durations, 1)  # a word that a beam lost has none
         n_steps = np.add.reduceat(spent * self._in_word, firsts, axis=1)
         misfit = np.square(log_shares(spent, np.repeat(n_steps, models.n_states, axis=1)) - self.durations[:, 0])
         misfit = np.add.reduceat(np.minimum(misfit * self.durations[:, 1], 9), firsts, axis=1)
@@ -125,8 +125,8 @@ class RobustEngine:
         loudness, rise, other_loudness = strongest_syllables(windows, first, stop)
         return Match(scores, (by_state + by_step) / 2, first, stop, loudness, rise, other_loudness, traces)
 
-    def judge(self, prepared: Windows, alpha: float | None) -> Evidence:
-        match = self.match(prepared, alpha)
+    def judge(self, prepared: Windows, alpha: float | None, beam: float | None = None) -> Evidence:
+        match = self.match(prepared, alpha, beam)
         probabilities = softmax(self.sharpness * match.scores)
         # Noise lowers the fit of a true word, and makes the fit tell less.
         faintness = -np.log(np.minimum(np.maximum(match.loudness / CLEAN_LOUDNESS, 0.4), 1))

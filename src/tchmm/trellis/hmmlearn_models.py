@@ -16,7 +16,7 @@ from tchmm.trellis.sums import forward, posteriors
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-PIECE_VALUES = 1 << 15  # of a piece of frames, which stays in the cache through all its steps
+PIECE_VALUES = 1 << 16  # of a piece of frames, which stays in the cache through all its steps
 
 
 def _covariances(model: Any, shape: tuple[int, ...]) -> Floats:
@@ -46,32 +46,27 @@ class HmmlearnDecoder:
         with np.errstate(divide="ignore"):
             self._graph = np.log(model.transmat_), np.log(model.startprob_)
             log_weights = np.log(getattr(model, "weights_", np.ones((self._n_states, 1)))).T.ravel()
-        self._whiten: Floats | None = None
+        precisions: Floats
         if covariances.ndim == 3:
-            # A diagonal Gaussian's log density is linear in (x, x²).
-            precisions = 1 / np.maximum(covariances.reshape(means.shape), np.finfo(float).tiny)
-            self._linear = np.hstack([means * precisions, -0.5 * precisions])
-            constant = np.sum(np.log(precisions) - means**2 * precisions, axis=1)
+            precisions = np.eye(n_dimensions) / np.maximum(covariances.reshape(-1, 1, n_dimensions), 1e-300)
         else:
-            # With covariance L Lᵀ, it is a constant less half the square of L⁻¹ (x - mean).
-            inverse = np.linalg.inv(np.linalg.cholesky(covariances.reshape(-1, n_dimensions, n_dimensions)))
-            self._whiten = np.concatenate([inverse, -inverse @ means[:, :, None]], axis=2).reshape(-1, n_dimensions + 1)
-            constant = 2 * np.log(np.diagonal(inverse, axis1=1, axis2=2)).sum(axis=1)
-        self._bias = (log_weights + 0.5 * (constant - n_dimensions * np.log(2 * np.pi)))[:, None]
+            precisions = np.linalg.inv(covariances.reshape(-1, n_dimensions, n_dimensions))
+        # A log density is linear in x and in its products x[i] x[i + gap], of which a diagonal one has only squares.
+        self._gaps = range(1 if covariances.ndim == 3 else n_dimensions)
+        slopes = (precisions @ means[:, :, None])[:, :, 0]
+        curvatures = [(-1 if gap else -0.5) * np.diagonal(precisions, gap, 1, 2) for gap in self._gaps]
+        log_roots = np.log(np.diagonal(np.linalg.cholesky(precisions), 0, 1, 2) / np.sqrt(2 * np.pi))
+        self._linear = np.hstack([slopes, *curvatures])
+        self._bias = (log_weights + np.sum(log_roots - 0.5 * means * slopes, axis=1))[:, None]
 
-    def _log_densities(self, frames: Floats) -> Floats:
+    def _log_densities(self, frames: Floats, inputs: Floats) -> Floats:
         """(Gaussians, frames). With frames along the rows, NumPy's loops are long however few the dimensions are."""
-        n_dimensions = len(self._centre)
-        inputs = np.empty((2 * n_dimensions, len(frames)))
-        np.subtract(frames.T, self._centre[:, None], out=inputs[:n_dimensions])
-        if self._whiten is None:
-            np.square(inputs[:n_dimensions], out=inputs[n_dimensions:])
-            densities: Floats = self._linear @ inputs
-        else:
-            inputs[n_dimensions] = 1
-            white = (self._whiten @ inputs[: n_dimensions + 1]).reshape(-1, n_dimensions, len(frames))
-            densities = np.einsum("gdt,gdt->gt", white, white)
-            densities *= -0.5
+        n = at = len(self._centre)
+        np.subtract(frames.T, self._centre[:, None], out=inputs[:n])
+        for gap in self._gaps:
+            np.multiply(inputs[: n - gap], inputs[gap:n], out=inputs[at : at + n - gap])
+            at += n - gap
+        densities: Floats = self._linear @ inputs
         densities += self._bias
         return densities
 
@@ -83,9 +78,10 @@ class HmmlearnDecoder:
         if not np.isfinite(frames).all():
             raise InputError("X holds NaN or infinity")
         scores = np.empty((len(frames), self._n_states))
-        size = max(PIECE_VALUES // max(len(self._bias if self._whiten is None else self._whiten), frames.shape[1]), 64)
+        size = min(max(PIECE_VALUES // max(self._linear.shape), 64), len(frames))
+        inputs = np.empty((self._linear.shape[1], size))
         for start in range(0, len(frames), size):
-            densities = self._log_densities(frames[start : start + size])
+            densities = self._log_densities(frames[start : start + size], inputs[:, : len(frames) - start])
             if self._n_mixed > 1:
                 mixed = densities.reshape(self._n_mixed, self._n_states, -1)
                 peak = mixed.max(axis=0)
