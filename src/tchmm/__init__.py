@@ -19,6 +19,7 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that a command loads only what it needs.
 _HOMES = {
+    "Alignment": "alignment.result",
     "BestPath": "trellis.paths",
     "BestPaths": "trellis.paths",
     "Likelihood": "trellis.sums",
@@ -28,6 +29,9 @@ _HOMES = {
     "Search": "trellis.search",
     "Stream": "speech.stream",
     "TCHMMClassifier": "hmm.classifier",
+    "Timeline": "alignment.timeline",
+    "Transcript": "alignment.transcript",
+    "align": "alignment.search",
     "compare": "experiments.comparison",
     "evaluate": "experiments.evaluation",
     "forward": "trellis.sums",
@@ -42,6 +46,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "Alignment",
     "BestPath",
     "BestPaths",
     "CorpusError",
@@ -60,6 +65,9 @@ __all__ = [
     "TCHMMClassifier",
     "TakeWarning",
     "TchmmError",
+    "Timeline",
+    "Transcript",
+    "align",
     "compare",
     "evaluate",
     "forward",
@@ -74,6 +82,10 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from tchmm.alignment.result import Alignment
+    from tchmm.alignment.search import align
+    from tchmm.alignment.timeline import Timeline
+    from tchmm.alignment.transcript import Transcript
     from tchmm.corpus.reading import read_corpus
     from tchmm.experiments.comparison import compare
     from tchmm.experiments.evaluation import evaluate

@@ -13,6 +13,7 @@ __all__ = [
     "INSTRUCTION_SET",
     "arrays",
     "batches",
+    "ctc",
     "network",
     "slots",
     "spectra",
@@ -34,4 +35,4 @@ for _package in (tchmm, _kernels):
     _package.__path__.append(str(_BUILDS / INSTRUCTION_SET))
 
 from tchmm import _viterbi as viterbi  # noqa: E402
-from tchmm._kernels import arrays, batches, network, slots, spectra, streams, sums, vocabulary, words  # noqa: E402
+from tchmm._kernels import arrays, batches, ctc, network, slots, spectra, streams, sums, vocabulary, words  # noqa: E402

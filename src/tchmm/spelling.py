@@ -11,7 +11,7 @@ from tchmm.errors import refuse
 _INVISIBLE = re.compile("[\u00ad\u061c\u180e\u200b\u200e\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff]")
 # Joiners belong to the spelling in Persian, Indic scripts and emoji, but not after a Latin letter or a space.
 _IDLE_JOINER = re.compile("(?<![^\0-\u05ff])[\u200c\u200d]+")
-_NOT_TEXT = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")  # surrogates stand for undecodable bytes of a name
+NOT_TEXT = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")  # surrogates stand for undecodable bytes of a name
 
 
 def clean(text: str) -> str:
@@ -31,7 +31,7 @@ def check_words(words: Iterable[str]) -> None:
     vocabulary = sorted(set(words))
     refuse(
         "these words are blank, hold control characters or are not valid Unicode",
-        (ascii(word) for word in vocabulary if not word or _NOT_TEXT.search(word)),
+        (ascii(word) for word in vocabulary if not word or NOT_TEXT.search(word)),
         "Rename them.",
     )
     spellings = defaultdict(list)

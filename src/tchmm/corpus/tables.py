@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 import os
 import re
 import unicodedata
@@ -16,6 +15,7 @@ from tchmm.corpus.formula_guard import unguard
 from tchmm.corpus.times import UNIT, span_of
 from tchmm.errors import CorpusError, refuse
 from tchmm.spelling import clean, spelling_key
+from tchmm.texts import as_text
 
 _DELIMITERS = ",;\t|"
 _HEADINGS = {
@@ -30,9 +30,6 @@ _HEADINGS = {
 }
 _PLAIN_COLUMNS = ("file", "word", "speaker")  # of a table without a header
 _HEADER_REMEDY = "Start the table with the header file,word,speaker (speaker is optional) and save it as CSV UTF-8."
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # any bytes pass for the last, so it must come last
-# What other scripts, and damaged UTF-8, turn into when they are read as Windows-1252.
-_GARBLED = re.compile(r"[À-ÿ]{4}|(?<![\w])[À-ÿ]{2,}(?!\w)|[ÂÃ][\xa0-¿]|[¡-³¹-¿ƒ‚][À-ÿ¡-¿ƒ‚]{2}")
 
 
 class _Layout(NamedTuple):
@@ -52,13 +49,9 @@ def _plain(heading: str) -> str:
 
 
 def _read_text(table: Path) -> str:
-    from charset_normalizer import from_bytes
-
-    readings = from_bytes(table.read_bytes(), cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    reading = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
-    if reading is None or (reading.encoding == "cp1252" and _GARBLED.search(str(reading))):
+    if (text := as_text(table.read_bytes())) is None:
         raise CorpusError(f"{table} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
-    return str(reading).removeprefix("\ufeff")
+    return text
 
 
 def _parts_of(table: Path, layout: _Layout, rows: list[tuple[int, dict[str, str]]]) -> list[str | None]:
