@@ -5,7 +5,7 @@ export PATH := $(abspath $(BIN)):$(PATH)
 KERNELS := setup.py $(foreach end,pyx pxd pxi h,$(wildcard src/tchmm/*.$(end) src/tchmm/_kernels/*.$(end)))
 CYTHON := $(filter-out setup.py %.h,$(KERNELS))
 
-.PHONY: demo test lint sanitize ports packages fuzz bench accuracy clean
+.PHONY: demo test lint sanitize ports packages fuzz subtitles bench accuracy clean
 
 demo: $(VENV)/built
 	$(BIN)/tchmm compare
@@ -26,6 +26,11 @@ FUZZ_SECONDS ?= 600
 fuzz: $(VENV)/extra-fuzz
 	$(BIN)/python tests/fuzz/fuzz_model.py -max_total_time=$(FUZZ_SECONDS) -max_len=96 -len_control=0
 	$(BIN)/python tests/fuzz/fuzz_corpus.py -max_total_time=$(FUZZ_SECONDS) -max_len=200 -len_control=0
+
+# PyTorch is no dependency of tchmm, so the example that needs it is tested apart.
+subtitles: $(VENV)/extra-test
+	$(BIN)/python -c "import torch, transformers" || $(BIN)/pip install --quiet torch transformers
+	$(BIN)/pytest -q examples/test_subtitles.py
 
 bench: $(VENV)/extra-bench
 	$(BIN)/pytest benchmarks -q --benchmark-quiet --disable-warnings

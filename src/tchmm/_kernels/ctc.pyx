@@ -265,11 +265,16 @@ def align(log_probs, tokens, Py_ssize_t blank, const int64_t[::1] line_starts, c
         starts = cnp.PyArray_EMPTY(1, &n_tokens, cnp.NPY_INT64, 0)
         ends = cnp.PyArray_EMPTY(1, &n_tokens, cnp.NPY_INT64, 0)
         confidences = cnp.PyArray_EMPTY(1, &n_tokens, cnp.NPY_FLOAT64, 0)
-        with nogil:
-            prepare(&job, &windows[0, 0] if windows is not None else NULL)
-            find_path(&job, exact)
-            if job.score > -INFINITY:
-                read_path(&job, <int64_t*>starts.data, <int64_t*>ends.data, <double*>confidences.data)
+        try:
+            with nogil:
+                prepare(&job, &windows[0, 0] if windows is not None else NULL)
+                find_path(&job, exact)
+                if job.score > -INFINITY:
+                    read_path(&job, <int64_t*>starts.data, <int64_t*>ends.data, <double*>confidences.data)
+        except LimitError as error:  # the engine's remedies are not this caller's
+            cause = "a proof needs too much of the trellis" if exact else "text and scores agree too little for slots"
+            raise LimitError(f"{cause}: {str(error).partition(';')[0]}. Check the text, the ids and blank=; pass the "
+                             "text as lines, with rough times= if you have them; or align it in parts") from None
         if job.score == -INFINITY:
             raise NoPathError("no complete path: every path of the text meets a score of -inf in log_probs")
         return (starts, ends, confidences, job.score, job.log_additions,

@@ -17,7 +17,7 @@ def frame_length(frame_seconds: object) -> float:
     return seconds
 
 
-def in_frames(times: Any, n_lines: int, frame_seconds: object, slack: object) -> Floats:
+def in_frames(times: Any, n_lines: int, n_frames: int, frame_seconds: object, slack: object) -> Floats:
     """(lines, 2): each line's start and end, widened by the slack; NaN where it is not known."""
     try:
         seconds = np.array([(None, None) if pair is None else pair for pair in times], float)
@@ -31,6 +31,9 @@ def in_frames(times: Any, n_lines: int, frame_seconds: object, slack: object) ->
         raise InputError(f"line {line} ends before it starts; times needs (start, end), not (start, duration)")
     spare = checks.real_number(slack, "slack", 0)
     widened: Floats = np.add(seconds, [-spare, spare]) / frame_length(frame_seconds)
+    starts = widened[np.isfinite(widened[:, 0]), 0]
+    if len(starts) and (starts > 100 * n_frames).mean() > 0.5:
+        raise InputError("most times lie far past the end of the audio; give them in seconds, not milliseconds")
     return widened
 
 

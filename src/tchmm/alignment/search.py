@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from operator import index
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tchmm import kernels
+from tchmm import kernels, limits
 from tchmm.alignment import inputs, rough_times
 from tchmm.alignment.result import Alignment
 from tchmm.arrays import AnyArray, Ints
@@ -16,6 +17,7 @@ from tchmm.errors import InputError
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+_MOST_COLUMNS = limits.CTC_COLUMNS
 _align = kernels.ctc.align
 _new_tuple = tuple.__new__  # a named tuple's own constructor would take a tenth of a short sentence's time
 
@@ -48,7 +50,7 @@ def align(
     """
     if type(log_probs) is not np.ndarray or log_probs.ndim != 2:
         log_probs = inputs.as_scores(log_probs)
-    if type(blank) is not int:
+    if type(blank) is not int or not -_MOST_COLUMNS < blank < _MOST_COLUMNS:
         blank = _as_column(blank)
     offsets = None
     if not (type(tokens) is np.ndarray and tokens.ndim == 1 and tokens.dtype.kind == "i") and not (
@@ -62,11 +64,12 @@ def align(
     if times is None:
         return _align_lines(log_probs, tokens, blank, offsets, None, exact)
 
-    bounds = rough_times.in_frames(times, len(offsets) - 1, frame_seconds, slack)
+    n_frames = len(np.atleast_1d(log_probs))
+    bounds = rough_times.in_frames(times, len(offsets) - 1, n_frames, frame_seconds, slack)
     bounds[np.diff(offsets) == 0] = np.nan
     log_additions = 0
     while True:
-        windows = rough_times.as_windows(bounds, len(np.atleast_1d(log_probs)))
+        windows = rough_times.as_windows(bounds, n_frames)
         found = _align_lines(log_probs, tokens, blank, offsets, windows, exact)
         log_additions += found.log_additions
         doubted = rough_times.misfits(found, windows, rough_times.frame_length(frame_seconds), slack)
@@ -76,10 +79,10 @@ def align(
 
 
 def _as_column(blank: Any) -> int:
-    try:
-        return index(blank)
-    except TypeError:
-        raise InputError(f"blank must be the number of a column, not {blank!r}") from None
+    with suppress(TypeError):
+        if abs(column := index(blank)) <= _MOST_COLUMNS:
+            return column
+    raise InputError(f"blank must be the number of a column, not {blank!r}")
 
 
 def _align_lines(
