@@ -59,8 +59,11 @@ def make_subtitles(options):
     if not options.output and outputs[0].exists():
         raise tchmm.FileError(f"{outputs[0]} exists; name it with -o to replace it")
 
-    import torch
-    from transformers import AutoModelForCTC, AutoProcessor
+    try:
+        import torch
+        from transformers import AutoModelForCTC, AutoProcessor
+    except ImportError as error:
+        sys.exit(f"error: {error}; this example needs: pip install torch transformers")
 
     processor = AutoProcessor.from_pretrained(options.model)
     blank, rate = processor.tokenizer.pad_token_id, processor.feature_extractor.sampling_rate
@@ -93,10 +96,8 @@ def main():
     parser.add_argument("--width", type=int, default=84, help="characters in a subtitle; 0 keeps lines whole")
     try:
         make_subtitles(parser.parse_args())
-    except tchmm.TchmmError as error:
+    except (tchmm.TchmmError, OSError) as error:  # the latter, for a model that cannot be fetched
         sys.exit(f"error: {error}")
-    except ModuleNotFoundError as error:
-        sys.exit(f"error: {error}; this example needs: pip install torch transformers")
 
 
 if __name__ == "__main__":

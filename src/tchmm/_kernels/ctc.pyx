@@ -25,7 +25,7 @@ from tchmm.errors import InputError, LimitError, NoPathError
 cnp.import_array()
 
 cdef enum:  # these choose the quickest way
-    FEW_STATES = 64  # one search of all of them takes less than finding anchors
+    FEW_STATES = 96  # one search of all of them takes less than finding anchors
     SMALL_TRELLIS = 4_000_000  # cells; it is always proved
     WIDE_PIECE = 1_000  # states; a draft's piece gets a beam if it is both wide and large
     LARGE_PIECE = 20_000_000  # cells
@@ -167,11 +167,12 @@ cdef int find_path(Job* job, bint exact) except -1 nogil:
 
 
 cdef int prepare(Job* job, const int64_t* windows) except -1 nogil:
-    survey(&job.frames, &job.scratch)
     lay_out(&job.text, job.frames.blank, job.frames.n_columns, &job.scratch)
+    cdef bint is_brief = not job.text.n_lines and job.text.n_states <= FEW_STATES
+    survey(&job.frames, not is_brief, &job.scratch)
     job.path.states = <int64_t*>take(&job.scratch, job.frames.n_frames * sizeof(int64_t))
     job.log_additions, job.allowed, job.chance.costs = 0, Slots(NULL, NULL), NULL
-    if job.text.n_lines or job.text.n_states > FEW_STATES:
+    if not is_brief:
         count_tokens(&job.chance, &job.frames, &job.text, &job.scratch)
     if job.text.n_lines:
         job.text.sharpness = sharpness(job)

@@ -51,14 +51,15 @@ cdef struct Frames:
     Py_ssize_t width  # and their lanes
     float* numbers  # of the columns, in each lane
     double* peaks  # each frame's best score. A cost is how far a score is below it.
-    double ceiling  # their sum
+    # These, only if it decodes.
+    double ceiling  # the sum of the peaks
     int32_t* best  # the column of each peak
     int32_t* heard  # the greedy decoding: those columns, without repeats and blanks
     int32_t* heard_at  # the frame at which each of them starts
     Py_ssize_t n_heard
 
 
-cdef int survey(Frames* frames, Scratch* scratch) except -1 nogil
+cdef int survey(Frames* frames, bint decodes, Scratch* scratch) except -1 nogil
 cdef void copy_rows(const Frames* frames, Py_ssize_t first, Py_ssize_t stop, char* rows, Py_ssize_t step) noexcept nogil
 cdef double probability(const Frames* frames, Py_ssize_t t, Py_ssize_t column) noexcept nogil
 
@@ -105,7 +106,7 @@ cdef inline double score_at(const Frames* frames, Py_ssize_t t, Py_ssize_t colum
 
 
 cdef inline double cost_at(const Frames* frames, Py_ssize_t t, Py_ssize_t column) noexcept nogil:
-    return 0 if column == frames.best[t] else frames.peaks[t] - score_at(frames, t, column)
+    return frames.peaks[t] - score_at(frames, t, column)
 
 
 cdef inline vec odds_at(const Frames* frames, Py_ssize_t t, Py_ssize_t part, float sharpness) noexcept nogil:

@@ -26,13 +26,16 @@ cdef bint are_probabilities(const Frames* frames) noexcept nogil:
     return fractional
 
 
-cdef int refuse_frame(const Frames* frames, Py_ssize_t t) except -1 with gil:
-    cdef Py_ssize_t column
-    for column in range(frames.n_columns):
-        if score_at(frames, t, column) != -INFINITY:
-            raise InputError(f"log_probs holds NaN, +inf or a value above {LARGEST_SCORE:g} at frame {t}; use -inf for "
-                             "what is impossible")
-    raise NoPathError(f"no complete path: log_probs is -inf for every token at frame {t}")
+cdef int refuse_scores(const Frames* frames) except -1 with gil:
+    cdef Py_ssize_t t, column
+    for t in range(frames.n_frames):
+        for column in range(frames.n_columns):
+            if not score_at(frames, t, column) <= LARGEST_SCORE:
+                raise InputError(f"log_probs holds NaN, +inf or a value above {LARGEST_SCORE:g} at frame {t}; use -inf "
+                                 "for what is impossible")
+        if frames.peaks[t] == -INFINITY:
+            raise NoPathError(f"no complete path: log_probs is -inf for every token at frame {t}")
+    raise InputError("log_probs changed while it was read")
 
 
 cdef inline double peak_of(const Frames* frames, Py_ssize_t t) noexcept nogil:
@@ -48,43 +51,33 @@ cdef inline double peak_of(const Frames* frames, Py_ssize_t t) noexcept nogil:
     return vec_largest(peaks)
 
 
-cdef inline int find_peaks(const Frames* shared, Py_ssize_t value_bytes, Scratch* scratch) except -1 nogil:
+cdef inline bint find_peaks(const Frames* shared, Py_ssize_t value_bytes) noexcept nogil:
+    """And their columns, if there is room for those. False if any frame has a fault."""
     cdef Frames frames = shared[0]  # a copy stays in registers
     cdef Py_ssize_t t, part
-    cdef vec below, number, best, fault = vec_splat(2.0 * frames.width)
+    cdef vec below, best, zero = vec_splat(0.0), faults = zero
     cdef double peak
     frames.value_bytes = value_bytes
     for t in range(frames.n_frames):
-        peak, best = peak_of(&frames, t), vec_splat(0.0)
+        peak, best = peak_of(&frames, t), zero
         for part in range(frames.n_parts):
             below = scores_less(&frames, t, part, peak)  # NaN also if the peak is infinite
-            number = vec_if_greater(vec_splat(1.0), below, vec_load(frames.numbers + part * LANES), fault)
-            best = vec_max(vec_if_greater(vec_splat(0.0), below, vec_splat(0.0), number), best)
-        frames.peaks[t], frames.best[t] = peak, <int32_t>vec_largest(best)
-        if frames.best[t] >= frames.n_columns or peak > LARGEST_SCORE:
-            refuse_frame(shared, t)
-    return note_work(scratch, frames.n_frames * frames.n_parts)
+            faults = vec_if_greater(vec_splat(1.0), below, faults, vec_splat(1.0))
+            best = vec_max(vec_if_greater(zero, below, zero, vec_load(frames.numbers + part * LANES)), best)
+        frames.peaks[t] = peak
+        if frames.best != NULL:
+            frames.best[t] = <int32_t>vec_largest(best)
+        if value_bytes == 8 and peak > LARGEST_SCORE:
+            return False
+    return vec_largest(faults) == 0
 
 
-cdef int survey(Frames* frames, Scratch* scratch) except -1 nogil:
-    cdef Py_ssize_t t, column, n_heard = 0
+cdef int decode_greedily(Frames* frames, Scratch* scratch) except -1 nogil:
+    cdef Py_ssize_t t, n_heard = 0
     cdef int32_t best, blank = frames.blank, previous = blank
     cdef double ceiling = 0
-    frames.n_parts = whole_vectors(frames.n_columns)
-    frames.width = frames.n_parts * LANES
-    frames.numbers = <float*>take(scratch, frames.width * sizeof(float))
-    frames.peaks = <double*>take(scratch, frames.n_frames * sizeof(double))
-    frames.best = <int32_t*>take(scratch, frames.n_frames * sizeof(int32_t))
     frames.heard = <int32_t*>take(scratch, frames.n_frames * sizeof(int32_t))
     frames.heard_at = <int32_t*>take(scratch, frames.n_frames * sizeof(int32_t))
-    for column in range(frames.width):
-        frames.numbers[column] = column
-    if frames.value_bytes == 2:  # a loop for each
-        find_peaks(frames, 2, scratch)
-    elif frames.value_bytes == 4:
-        find_peaks(frames, 4, scratch)
-    else:
-        find_peaks(frames, 8, scratch)
     for t in range(frames.n_frames):
         best = frames.best[t]
         frames.heard[n_heard], frames.heard_at[n_heard] = best, t
@@ -92,10 +85,25 @@ cdef int survey(Frames* frames, Scratch* scratch) except -1 nogil:
         ceiling += frames.peaks[t]
         previous = best
     frames.n_heard, frames.ceiling = n_heard, ceiling
+    return note_work(scratch, frames.n_frames * frames.n_parts)
+
+
+cdef int survey(Frames* frames, bint decodes, Scratch* scratch) except -1 nogil:
+    cdef Py_ssize_t column
+    frames.n_parts = whole_vectors(frames.n_columns)
+    frames.width = frames.n_parts * LANES
+    frames.numbers = <float*>take(scratch, frames.width * sizeof(float))
+    frames.peaks = <double*>take(scratch, frames.n_frames * sizeof(double))
+    frames.best = <int32_t*>take(scratch, frames.n_frames * sizeof(int32_t)) if decodes else NULL
+    for column in range(frames.width):
+        frames.numbers[column] = column
+    if not (find_peaks(frames, 2) if frames.value_bytes == 2 else  # a loop for each
+            find_peaks(frames, 4) if frames.value_bytes == 4 else find_peaks(frames, 8)):
+        refuse_scores(frames)
     if are_probabilities(frames):
         with gil:
             raise InputError("log_probs holds plain probabilities; pass their logarithms, numpy.log(...)")
-    return 0
+    return decode_greedily(frames, scratch) if decodes else 0
 
 
 cdef void copy_rows(const Frames* shared, Py_ssize_t first, Py_ssize_t stop, char* rows,
@@ -115,6 +123,7 @@ cdef double probability(const Frames* frames, Py_ssize_t t, Py_ssize_t column) n
     """After a softmax over the frame."""
     cdef vec total = vec_splat(0.0)
     cdef Py_ssize_t part
+    cdef double cost = cost_at(frames, t, column)
     for part in range(frames.n_parts):
         total += odds_at(frames, t, part, 1.0)
-    return (1 if column == frames.best[t] else exp(-cost_at(frames, t, column))) / vec_sum(total)
+    return (exp(-cost) if cost else 1) / vec_sum(total)
