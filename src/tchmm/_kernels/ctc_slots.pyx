@@ -10,11 +10,12 @@ from libc.math cimport log
 from libc.stdint cimport int32_t, uint8_t
 
 from tchmm._kernels.ctc_anchors cimport mark_repeats
-from tchmm._kernels.ctc_text cimport pause_before
+from tchmm._kernels.ctc_text cimport odds_of_skip, pause_before
 from tchmm._kernels.scratch cimport take
 
 cdef enum:
     STRETCH = 32  # frames whose lead is judged together
+    MOST_SKIPPED = 64  # tokens that count as a loss in one stretch; a detour would have to skip the rest of a book too
 
 cdef double TRUSTED_SHARE = 0.75  # of a lead: real text is more like itself than drawn tokens are
 cdef double LEAST_LOG_ODDS = 4  # against a detour anywhere in the recording
@@ -49,24 +50,24 @@ cdef int slots_of_lines(Slots* slots, const Text* text, const int64_t* windows, 
 
 cdef void add_up_leads(Stretch* stretches, Py_ssize_t n, const Text* text, const Frames* frames, const Chance* chance,
                        Path path, const uint8_t* repeated) noexcept nogil:
-    cdef Py_ssize_t i, t, stop, token = 0
+    cdef Py_ssize_t i, t, stop, token = 0, n_skipped
     cdef double lead, cost
-    cdef bint unique, skips
+    cdef bint unique
     stretches[0].highest = stretches[0].lowest = 0
     for i in range(n):
         lead, cost, unique, stop = 0, 0, not repeated[token], min((i + 1) * STRETCH, frames.n_frames)
-        skips = (i == 0 and path.states[0] > 2) or (i == n - 1 and path.states[stop - 1] < text.n_states - 3)
+        n_skipped = (text.n_states - 2 - path.states[stop - 1]) // 2 if i == n - 1 else 0
         for t in range(i * STRETCH, stop):
             lead += chance.costs[t]
             cost += path.costs[t]
-            skips |= path.states[t] - path.states[max(t - 1, 0)] > 2
+            n_skipped += max(path.states[t] - (path.states[t - 1] if t else 0) - 1, 0) // 2
         while token + 1 < text.n_tokens and text.states[token + 1] <= path.states[stop - 1]:
             token += 1
             unique &= not repeated[token]
-        lead = max((lead - cost) * chance.sharpness, -1e9)
+        lead = max((lead - cost) * chance.sharpness, -1e9) - odds_of_skip(min(n_skipped, MOST_SKIPPED))
         if lead > 0:  # over a repeated passage, its other copy would lead as far
             lead *= TRUSTED_SHARE * unique
-        stretches[i].is_perfect = cost == 0 and not skips
+        stretches[i].is_perfect = cost == 0 and not n_skipped
         stretches[i + 1].lowest = stretches[i].lowest + lead
         stretches[i + 1].highest = max(stretches[i].highest, stretches[i + 1].lowest)
     for i in range(n - 1, -1, -1):

@@ -37,6 +37,7 @@ cdef struct Piece:  # of the trellis. Its paths run from corner to corner, but s
 
 
 cdef int lay_out(Text* text, Py_ssize_t blank, Py_ssize_t n_columns, Scratch* scratch) except -1 nogil
+cdef double odds_of_skip(double n_tokens) noexcept nogil
 cdef double cost_of_moves(const Text* text, const int64_t* path, Py_ssize_t n_frames) noexcept nogil
 cdef Py_ssize_t frames_needed(const Text* text) noexcept nogil
 cdef Py_ssize_t count_arcs(const Text* text) noexcept nogil

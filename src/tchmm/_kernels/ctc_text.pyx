@@ -44,10 +44,13 @@ cdef Py_ssize_t frames_needed(const Text* text) noexcept nogil:
     return count
 
 
-cdef inline double skipping(const Text* text, Py_ssize_t first_line, Py_ssize_t stop) noexcept nogil:
+cdef double odds_of_skip(double n_tokens) noexcept nogil:
     """Long skips come cheaper. Otherwise a text that was never spoken would gain by every line that fits by luck."""
-    cdef double n_tokens = text.line_starts[stop] - text.line_starts[first_line]
-    return min(SKIPPED_TOKEN * n_tokens, LONG_SKIP + LONG_SKIPPED_TOKEN * n_tokens) / text.sharpness
+    return min(SKIPPED_TOKEN * n_tokens, LONG_SKIP + LONG_SKIPPED_TOKEN * n_tokens)
+
+
+cdef inline double skipping(const Text* text, Py_ssize_t first_line, Py_ssize_t stop) noexcept nogil:
+    return odds_of_skip(text.line_starts[stop] - text.line_starts[first_line]) / text.sharpness
 
 
 cdef double cost_of_moves(const Text* text, const int64_t* path, Py_ssize_t n_frames) noexcept nogil:
