@@ -14,6 +14,30 @@ def test_random_cases_reach_the_whole_trellis_optimum(seed):
     assert_optimal(*random_case(seed))
 
 
+def test_a_long_text_is_searched_in_slots_that_widen_where_it_is_wrong():
+    rng = np.random.default_rng(0)
+    tokens = rng.integers(1, 29, 900)
+    scores = spoken(tokens, rng)[0]
+    text = np.insert(tokens, 450, rng.integers(1, 29, 40))
+    found = assert_optimal(scores, text)
+    widths = np.diff(found.slots).ravel()
+    assert widths[470] > 2 * widths[100]
+    assert ((found.slots[:, 0] <= found.starts) & (found.starts <= found.slots[:, 1])).all()
+    assert found.log_additions < found.full_additions / 10
+    proved = tchmm.align(scores, text, exact=True)
+    assert (proved.proved, found.proved, proved.score) == (True, False, pytest.approx(found.score))
+
+
+def test_lines_in_slots_score_as_in_the_whole_trellis():
+    rng = np.random.default_rng(2)
+    said, foreign = rng.integers(1, 29, (2, 34, 25))
+    scores, starts = spoken(said.ravel(), rng, pause=3)
+    lines, firsts = [*foreign[:2], *said[3:10], *foreign[2:7], *said[10:20], *said[22:], foreign[7]], [*starts[::25]]
+    found = tchmm.align(scores, lines)
+    assert found.line_starts.tolist() == [-1] * 2 + firsts[3:10] + [-1] * 5 + firsts[10:20] + firsts[22:] + [-1]
+    assert (found.proved, found.score) == (False, pytest.approx(tchmm.align(scores, lines, exact=True).score))
+
+
 def test_scores_that_say_nothing_get_the_whole_trellis():
     rng = np.random.default_rng(0)
     assert assert_optimal(rng.normal(size=(4000, 20)), rng.integers(1, 20, 1000)).proved

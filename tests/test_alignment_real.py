@@ -90,3 +90,11 @@ def test_two_minutes_of_introduction_are_passed_over(recordings):
 def test_confidence_is_lower_for_speech_that_is_misheard(recordings):
     clear, unclear = (tchmm.align(*recordings[name][:2]).line_confidences for name in ("chapter", "learners"))
     assert clear.min() > 0.9 > np.median(unclear)
+
+
+def test_short_foreign_lines_are_seldom_found_in_clear_speech_that_the_text_lacks(recordings):
+    scores, lines, _ = recordings["chapter"]
+    texts = [[*lines[:i], recordings["learners"][1][i], *lines[i + 1 :]] for i in range(len(lines))]
+    spoken = np.array([tchmm.align(scores, text).spoken for text in texts])
+    assert spoken[~np.eye(len(lines), dtype=bool)].all()
+    assert spoken.trace() <= 1

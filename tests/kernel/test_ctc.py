@@ -35,18 +35,15 @@ def test_every_float16_is_read_exactly():
         assert tchmm.align(np.array([[-np.inf, value]], np.float16), [1]).score == float(value)
 
 
-def test_a_long_text_is_searched_in_slots_that_widen_where_it_is_wrong():
+@pytest.mark.parametrize("as_lines", [False, True])
+def test_a_long_text_is_searched_only_round_its_mistakes(as_lines):
     rng = np.random.default_rng(0)
     tokens = rng.integers(1, 29, 900)
-    scores = spoken(tokens, rng)[0]
-    text = np.insert(tokens, 450, rng.integers(1, 29, 40))
-    found = assert_optimal(scores, text)
-    widths = np.diff(found.slots).ravel()
-    assert widths[470] > 2 * widths[100]
-    assert ((found.slots[:, 0] <= found.starts) & (found.starts <= found.slots[:, 1])).all()
-    assert found.log_additions < found.full_additions / 10
-    proved = tallied(tchmm.align, scores, text, exact=True)
-    assert (proved.proved, found.proved, proved.score) == (True, False, pytest.approx(found.score))
+    scores, starts = spoken(tokens, rng)
+    text = np.delete(tokens, [450, 456, 462])
+    found = tallied(tchmm.align, scores, np.array_split(text, 9) if as_lines else text)
+    assert (found.starts.tolist(), found.proved) == (np.delete(starts, [450, 456, 462]).tolist(), False)
+    assert found.log_additions < found.full_additions / 50
 
 
 def test_anchors_that_leave_no_path_are_passed_over():
@@ -64,14 +61,11 @@ def test_anchors_that_leave_no_path_are_passed_over():
 @pytest.mark.parametrize(("dtype", "n_columns"), [("f2", 29), ("f4", 16), ("f8", 32)])
 def test_lines_are_skipped_and_speech_is_passed_over(dtype, n_columns):
     rng = np.random.default_rng(2)
-    said, foreign = rng.integers(1, n_columns, (2, 34, 25))
-    scores, starts = spoken(said.ravel(), rng, n_columns, pause=3)
-    lines = [*foreign[:2], *said[3:10], *foreign[2:7], [], *said[10:20], *said[22:], foreign[7]]
-    firsts = starts[::25].tolist()
-    expected = [-1] * 2 + firsts[3:10] + [-1] * 6 + firsts[10:20] + firsts[22:] + [-1]
-    found = tallied(tchmm.align, scores.astype(dtype), lines)
-    assert (found.line_starts.tolist(), found.proved) == (expected, False)
-    assert found.score == pytest.approx(tchmm.align(scores.astype(dtype), lines, exact=True).score)
+    said, foreign = rng.integers(1, n_columns, (2, 6, 14))
+    scores, starts = spoken(said.ravel(), rng, n_columns)
+    lines = [foreign[0], said[1], *foreign[1:3], [], said[2], *said[4:], foreign[3]]
+    expected = [-1, starts[14], -1, -1, -1, starts[28], starts[56], starts[70], -1]
+    assert tallied(tchmm.align, scores.astype(dtype), lines).line_starts.tolist() == expected
 
 
 def test_times_choose_between_two_takes():

@@ -134,13 +134,18 @@ cdef int draft(Job* job, const Anchors* anchors) except -1 nogil:
     return True
 
 
+cdef inline bint is_brief(const Job* job) noexcept nogil:
+    return not job.text.n_lines and job.text.n_states <= FEW_STATES
+
+
 cdef int find_path(Job* job, bint exact) except -1 nogil:
     cdef double n_frames = job.frames.n_frames, n_cells = n_frames * job.text.n_states, cost, beam_states
     cdef Py_ssize_t i
     cdef Anchors anchors
-    if job.text.n_states <= FEW_STATES:
+    if is_brief(job):
         return search_all(job, -1)
     find_anchors(&anchors, &job.frames, &job.text, job.chance.surprise, job.allowed, &job.scratch)
+    job.text.agreement = anchors.n_covered / max(min(job.text.n_tokens, job.frames.n_heard), 1.0)
     if n_cells <= SMALL_TRELLIS and 2 * anchors.count < job.text.n_tokens:  # the beam would be no narrower
         return search_all(job, -1)
     job.path.costs = <double*>take(&job.scratch, job.frames.n_frames * sizeof(double))
@@ -168,11 +173,10 @@ cdef int find_path(Job* job, bint exact) except -1 nogil:
 
 cdef int prepare(Job* job, const int64_t* windows) except -1 nogil:
     lay_out(&job.text, job.frames.blank, job.frames.n_columns, &job.scratch)
-    cdef bint is_brief = not job.text.n_lines and job.text.n_states <= FEW_STATES
-    survey(&job.frames, not is_brief, &job.scratch)
+    survey(&job.frames, not is_brief(job), &job.scratch)
     job.path.states = <int64_t*>take(&job.scratch, job.frames.n_frames * sizeof(int64_t))
     job.log_additions, job.allowed, job.chance.costs = 0, Slots(NULL, NULL), NULL
-    if not is_brief:
+    if not is_brief(job):
         count_tokens(&job.chance, &job.frames, &job.text, &job.scratch)
     if job.text.n_lines:
         job.text.sharpness = sharpness(job)

@@ -9,6 +9,7 @@ cdef struct Anchors:  # tokens of the text, and their places in the greedy decod
     int32_t* tokens
     int32_t* heard
     Py_ssize_t count
+    Py_ssize_t n_covered  # tokens in their runs
 
 
 cdef int find_anchors(Anchors* anchors, const Frames* frames, const Text* text, double surprise, Slots allowed,

@@ -145,6 +145,9 @@ cdef int find_anchors(Anchors* anchors, const Frames* frames, const Text* text, 
                 anchors.count += 1
     keep_longest_chain(anchors, scratch)
     drop_strays(anchors)
+    anchors.n_covered = 0
+    for i in range(anchors.count):
+        anchors.n_covered += min(anchors.tokens[i] - anchors.tokens[i - 1], index.length) if i else index.length
     return 0 if text.n_lines else make_room(anchors, frames, text, scratch)
 
 

@@ -64,7 +64,7 @@ cdef void add_up_leads(Stretch* stretches, Py_ssize_t n, const Text* text, const
         while token + 1 < text.n_tokens and text.states[token + 1] <= path.states[stop - 1]:
             token += 1
             unique &= not repeated[token]
-        lead = max((lead - cost) * chance.sharpness, -1e9) - odds_of_skip(min(n_skipped, MOST_SKIPPED))
+        lead = max((lead - cost) * chance.sharpness, -1e9) - odds_of_skip(text, min(n_skipped, MOST_SKIPPED))
         if lead > 0:  # over a repeated passage, its other copy would lead as far
             lead *= TRUSTED_SHARE * unique
         stretches[i].is_perfect = cost == 0 and not n_skipped

@@ -15,6 +15,7 @@ cdef struct Text:
     const int64_t* line_starts  # in tokens, and the end of the last; no line is empty
     Py_ssize_t n_lines  # 0 for one list of tokens
     double sharpness  # for lines: what turns a cost into a log of odds
+    double agreement  # and the share of the tokens that were heard just as written
     # The rest comes from `lay_out`.
     Py_ssize_t n_states
     int32_t* columns  # that each state reads, with a block to spare
@@ -37,7 +38,7 @@ cdef struct Piece:  # of the trellis. Its paths run from corner to corner, but s
 
 
 cdef int lay_out(Text* text, Py_ssize_t blank, Py_ssize_t n_columns, Scratch* scratch) except -1 nogil
-cdef double odds_of_skip(double n_tokens) noexcept nogil
+cdef double odds_of_skip(const Text* text, double n_tokens) noexcept nogil
 cdef double cost_of_moves(const Text* text, const int64_t* path, Py_ssize_t n_frames) noexcept nogil
 cdef Py_ssize_t frames_needed(const Text* text) noexcept nogil
 cdef Py_ssize_t count_arcs(const Text* text) noexcept nogil

@@ -5,7 +5,7 @@ from tchmm._kernels.vector cimport LANES
 
 # What passing over speech or text costs, as logs of odds.
 cdef double FILLER = 1  # to enter; its frames then cost what chance does
-cdef double SKIPPED_TOKEN = 1.2
+cdef double SKIPPED_TOKEN = 1.3
 cdef double LONG_SKIP = 24
 cdef double LONG_SKIPPED_TOKEN = 0.25
 
@@ -44,13 +44,17 @@ cdef Py_ssize_t frames_needed(const Text* text) noexcept nogil:
     return count
 
 
-cdef double odds_of_skip(double n_tokens) noexcept nogil:
-    """Long skips come cheaper. Otherwise a text that was never spoken would gain by every line that fits by luck."""
-    return min(SKIPPED_TOKEN * n_tokens, LONG_SKIP + LONG_SKIPPED_TOKEN * n_tokens)
+cdef double odds_of_skip(const Text* text, double n_tokens) noexcept nogil:
+    """The cost of a skip is a line's benefit of the doubt, which it needs less the better the model hears the rest.
+
+    Long skips come cheaper. Otherwise a text that was never spoken would gain by every line that fits by luck.
+    """
+    cdef double each = max(SKIPPED_TOKEN * (1 - text.agreement ** 4), LONG_SKIPPED_TOKEN)
+    return min(each * n_tokens, LONG_SKIP + LONG_SKIPPED_TOKEN * n_tokens)
 
 
 cdef inline double skipping(const Text* text, Py_ssize_t first_line, Py_ssize_t stop) noexcept nogil:
-    return odds_of_skip(text.line_starts[stop] - text.line_starts[first_line]) / text.sharpness
+    return odds_of_skip(text, text.line_starts[stop] - text.line_starts[first_line]) / text.sharpness
 
 
 cdef double cost_of_moves(const Text* text, const int64_t* path, Py_ssize_t n_frames) noexcept nogil:
