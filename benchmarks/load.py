@@ -19,7 +19,7 @@ from tchmm.kernels import INSTRUCTION_SET
 
 EMISSIONS = {"gaussian": 4, "semi-continuous": 256}
 PEAK_LOOP = """
-#include "_vector.h"
+#include "vector.h"
 double multiply_adds(long rounds, float a, float *out) {
     vec sums[12];
     for (int i = 0; i < 12; i++) sums[i] = vec_splat(a + i);
@@ -39,7 +39,7 @@ def best_times(*calls, rounds=9):
 def peak_rate():
     """Multiply-adds a second, on registers alone."""
     with tempfile.TemporaryDirectory() as folder:
-        library, headers = Path(folder, "peak.so"), Path(__file__).parents[1] / "src/tchmm"
+        library, headers = Path(folder, "peak.so"), Path(__file__).parents[1] / "src/tchmm/_kernels"
         command = ["cc", "-O3", "-ffp-contract=fast", "-shared", "-fPIC", *FLAGS[INSTRUCTION_SET], "-I", headers]
         subprocess.run([*command, "-o", library, "-xc", "-"], input=PEAK_LOOP, text=True, check=True)
         loop = ctypes.CDLL(library).multiply_adds

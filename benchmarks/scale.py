@@ -11,14 +11,22 @@ import numpy as np
 import soundfile
 from recordings import data_folder, describe_machine, joined, read_part
 
+LONG_CHAIN = """
+import numpy as np, tchmm
+from scipy import sparse
+n, rng = 10**6, np.random.default_rng(0)
+steps = sparse.diags_array([np.full(n - k, -1.0) for k in range(3)], offsets=range(3))
+slots = np.maximum(np.arange(n)[:, None] + [-50, 50], 0)
+tchmm.{}(rng.standard_normal((n, 8), np.float32), steps, slots, columns=rng.integers(8, size=n))"""
 
-def measure(name, *arguments, blocks=()):
+
+def measure(name, *arguments, blocks=(), program=("-m", "tchmm")):
     started = time.perf_counter()
     # A fresh interpreter starts the command, so that the peak is not this process's own.
     starter = "import resource as r, subprocess as s, sys; "
     starter += "s.run(sys.argv[1:], stdout=s.DEVNULL, stderr=s.DEVNULL, check=True); "
     starter += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-    line = [sys.executable, "-c", starter, sys.executable, "-m", "tchmm", *map(str, arguments)]
+    line = [sys.executable, "-c", starter, sys.executable, *program, *map(str, arguments)]
     with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdin.writelines(blocks)
         kilobytes = int(process.communicate()[0])
@@ -36,6 +44,9 @@ def write_corpus(folder, part, n_clips):
 
 def main(work, part):
     print(describe_machine(), "\n\n| work | seconds | peak MB |\n|---|--:|--:|")
+    for function in ("viterbi", "posteriors"):
+        name = f"`{function}`, 10⁶ states with skips × 10⁶ frames, slots of 101 frames"
+        measure(name, program=["-c", LONG_CHAIN.format(function)])
     for n_clips in (3000, 30_000):
         corpus = write_corpus(work / f"corpus{n_clips}", part, n_clips)
         measure(f"`train`, {n_clips:,} clips", "train", corpus, "-o", work / "model")

@@ -73,11 +73,14 @@ print(work(1_000_000) - before)"""
 @pytest.mark.parametrize(
     "work",
     [
-        "tchmm.viterbi(np.full((8000, 3000), -1, np.float32), -np.ones((3000, 3000)), None, np.zeros(3000))",
+        *(
+            f"tchmm.{name}(np.zeros((10**5, 1)), -{size} * np.ones((3000, 3000)), None, [0] * 3000, columns=[0] * 3000)"
+            for name, size in [("viterbi", 1), ("forward", 1), ("forward", 99)]
+        ),
         "recognizer.recognize_many([np.zeros(16000, np.float32)] * 10**6, 16000, n_jobs=2)",
         "tchmm.TCHMMClassifier(n_iter=10**6).fit(list(np.random.rand(40, 500, 3)), [0, 1] * 20)",
     ],
-    ids=["one kernel call", "threads", "fit"],
+    ids=["best path", "scaled sum", "sum", "threads", "fit"],
 )
 def test_ctrl_c_is_heard_inside_long_work(model_file, work):
     """Left alone, each would run far longer, and the limit on processor time would kill it."""

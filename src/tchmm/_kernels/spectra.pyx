@@ -5,7 +5,7 @@ float32: a band is exact to about 1e-7 of its frame's total power.
 """
 from libc.string cimport memcpy, memset
 
-from tchmm._kernels.scratch cimport Scratch, new_scratch, release, take
+from tchmm._kernels.scratch cimport Scratch, new_scratch, note_work, release, take
 from tchmm._kernels.vector cimport LANES, vec, vec_gather, vec_load, vec_splat, vec_store, vec_sum, whole_vectors
 
 import numpy as np
@@ -129,12 +129,12 @@ cdef class Analyser:
             with nogil:
                 z = <Complex*>take(&scratch, (3 * self.half + 1 + length) * sizeof(vec))
                 for i in range(n_clips):
-                    self.analyse(tasks + i, z)
+                    self.analyse(tasks + i, z, &scratch)
         finally:
             release(&scratch)
         return results
 
-    cdef void analyse(self, const Task* task, Complex* z) noexcept nogil:
+    cdef int analyse(self, const Task* task, Complex* z, Scratch* scratch) except -1 nogil:
         """After `z` come room for the spectrum, and for a last group of frames that does not fill the lanes."""
         cdef Py_ssize_t length = self.window.shape[0], group, frame, band, n_lanes
         cdef vec* spectrum = <vec*>(z + self.half)
@@ -155,6 +155,8 @@ cdef class Analyser:
                     vec_store(task.out + band * task.n_frames + frame, power)
                 else:
                     memcpy(task.out + band * task.n_frames + frame, &power, n_lanes * sizeof(float))
+            note_work(scratch, 64 * self.half)
+        return 0
 
     cdef void load_frames(self, const float* samples, vec* x) noexcept nogil:
         cdef Py_ssize_t length = self.window.shape[0], hop = self.hop, i
