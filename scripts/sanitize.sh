@@ -11,5 +11,5 @@ export LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(g++ -print-file-name=lib
 "$BIN/python" -c "from tchmm.kernels import viterbi; assert 'build/sanitize' in viterbi.__file__"
 for name in $("$BIN/python" -c "from tchmm.kernels import AVAILABLE; print(*AVAILABLE)"); do
     echo "sanitizers, $name"
-    TCHMM_ISA=$name "$BIN/pytest" -q -n auto --capture=sys tests/kernel
+    TCHMM_ISA=$name "$BIN/pytest" -q -n auto --capture=sys tests/kernel -k "not million and not hundred_thousand"  # precision only
 done

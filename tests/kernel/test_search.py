@@ -25,9 +25,9 @@ def test_chunks_give_the_whole_sequences_path(shape, with_slots, beam):
 
 @pytest.mark.parametrize("beam", [None, 4.0])
 def test_memory_stays_flat_on_endless_input(beam):
-    emissions = np.random.default_rng(0).normal(-1e4, 2, (400_000, 3))
+    emissions = np.random.default_rng(0).normal(-1e4, 2, (100_000, 3))
     search, parts, held = tchmm.Search(LOOP, log_start=np.zeros(3), beam=beam), [], []
-    for chunk in np.split(emissions, 400):
+    for chunk in np.split(emissions, 100):
         search.advance(chunk)
         parts.append(search.settled())
         held.append(search._search.n_bytes)

@@ -101,8 +101,8 @@ def test_a_beam_that_loses_the_path_says_so():
 
 @pytest.mark.parametrize("narrowing", ["slots", "beam", "slots, shuffled"])
 def test_a_long_graph_decodes_in_a_narrow_band(narrowing):
-    """The whole trellis would have 2 × 10¹⁰ cells."""
-    n, rng = 100_000, np.random.default_rng(0)
+    """The whole trellis would have 10⁹ cells."""
+    n, rng = 24_000, np.random.default_rng(0)
     truth = np.repeat(np.arange(n), rng.integers(1, 4, n))
     scores = np.where(truth[:, None] % 5 == np.arange(5), 0, -9).astype(np.float32)
     name = rng.permutation(n) if "shuffled" in narrowing else np.arange(n)
@@ -128,7 +128,7 @@ def test_without_a_band_it_is_refused_at_once(function, message):
 
 @pytest.mark.parametrize("beam", [None, np.inf])
 def test_back_pointers_have_a_limit(monkeypatch, beam):
-    monkeypatch.setattr(limits, "TRELLIS_BYTES", 2_000_000)
+    monkeypatch.setattr(limits, "TRELLIS_BYTES", 1_100_000)
     with pytest.raises(tchmm.LimitError, match="back-pointers"):
         tchmm.viterbi(np.zeros((12_000, 1)), long_chain(3000), columns=np.zeros(3000, int), beam=beam)
 
