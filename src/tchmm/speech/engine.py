@@ -22,7 +22,7 @@ class Evidence(NamedTuple):
 
 
 class Engine(Protocol):
-    """A frozen dataclass, whose fields are what a model file holds."""
+    """A frozen dataclass. `model_schema` names the fields that a model file holds."""
 
     @property
     def sample_rate(self) -> int: ...

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +14,7 @@ from tchmm.arrays import Floats
 from tchmm.audio.reading import Clip, as_clips, read_clip
 from tchmm.errors import TchmmError
 from tchmm.parallel import count_threads, map_threads, pieces
-from tchmm.speech import model_file
+from tchmm.speech import model_engines, model_file
 from tchmm.speech.engine import Engine
 from tchmm.speech.result import Result, decide
 
@@ -35,13 +35,6 @@ class Summary:
     held_out_clips: int = 0
     held_out_accuracy: float | None = None  # percent
     confusions: tuple[tuple[str, str, int], ...] = ()  # said, heard, count
-
-    def __post_init__(self) -> None:
-        # These come from model files too.
-        checks.whole_number(self.clips, "clips")
-        if self.held_out_accuracy is not None:
-            checks.real_number(self.held_out_accuracy, "held_out_accuracy")
-        object.__setattr__(self, "confusions", tuple((str(a), str(b), int(n)) for a, b, n in self.confusions))
 
 
 class Recognizer:
@@ -64,7 +57,7 @@ class Recognizer:
 
     @property
     def preset(self) -> str:
-        return model_file.preset_of(self.engine)
+        return model_engines.preset_of(self.engine)
 
     @property
     def alpha(self) -> float | None:
@@ -147,13 +140,14 @@ class Recognizer:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file. It replaces only a model, and if writing fails part-way, leaves that one whole."""
-        model_file.write(path, self.words, self.engine, asdict(self.summary))
+        model_file.write(path, model_engines.stored(self.words, self.engine, self.summary))
 
 
 def load(path: str | os.PathLike[str]) -> Recognizer:
     """Read a model file. Raises `ModelFileError` if it is damaged, foreign or from a newer release."""
-    with model_file.reading(path) as (words, engine, summary):
-        recognizer = Recognizer(words, engine, Summary(**summary))
+    with model_file.reading(path) as model:
+        summary = Summary(**{**model.training, "confusions": tuple(map(tuple, model.training["confusions"]))})
+        recognizer = Recognizer(model.words, model_engines.engine_of(model), summary)
         # A last guard against values that agree in shape but overflow.
         with np.errstate(over="raise", invalid="raise", divide="raise"):
             recognizer.recognize(np.sin(np.arange(2000.0) ** 1.5), recognizer.sample_rate)
