@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 RELEASED = Path(__file__).parent / "released"
+SMALL_MODELS = [RELEASED / f"version-1-{preset}.tchmm" for preset in ("paper", "robust")]
 VALUES = [
     None,
     True,
@@ -70,8 +71,7 @@ def changed_array(array, how, amount):
 
 def mutated(plan):
     """A released model, with an edit for each three bytes of the plan after the first."""
-    models = sorted(RELEASED.glob("*.tchmm"))
-    header, arrays = unpack(models[plan[0] % len(models)])
+    header, arrays = unpack(SMALL_MODELS[plan[0] % len(SMALL_MODELS)])
     places = [(owner, name) for owner in (arrays, header["settings"], header["training"], header) for name in owner]
     for place, how, amount in zip(plan[1::3], plan[2::3], plan[3::3], strict=False):
         owner, name = places[place % len(places)]

@@ -5,16 +5,20 @@ import signal
 import subprocess
 import sys
 import zipfile
+from dataclasses import field, make_dataclass
 from pathlib import Path
 
+import hard_clips
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from model_edits import RELEASED, edited, mutated
+from model_edits import RELEASED, SMALL_MODELS, edited, mutated
 from voices import RATE, synthetic
 
 import tchmm
+from tchmm.speech import model_engines
+from tchmm.speech import recognizer as recognizer_module
 
 CLIP = synthetic("test")[0][0]
 ROBUST = RELEASED / "version-1-robust.tchmm"
@@ -28,7 +32,7 @@ def test_a_loaded_model_gives_the_same_results(recognizer, model_file):
     assert model_file.stat().st_size < 1_000_000
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in RELEASED.glob("*.tchmm")))
+@pytest.mark.parametrize("name", [path.name for path in SMALL_MODELS])
 def test_released_models_still_give_their_results(name):
     """The clip is noisy, so that any change in the features shows in the probabilities."""
     expected = json.loads((RELEASED / "results.json").read_text())[name]
@@ -38,6 +42,37 @@ def test_released_models_still_give_their_results(name):
     ]
     assert result.confidence == pytest.approx(expected["confidence"], abs=1e-3)
     assert {word: np.log(p) for word, p in result.ranking} == pytest.approx(expected["log_probabilities"], abs=0.01)
+
+
+@pytest.mark.parametrize("name", hard_clips.MODELS)
+def test_released_models_give_their_exact_results_on_hard_clips(name):
+    """This pins the search and its constants. A migration to another search may loosen it, but not the next test."""
+    expected, rows = json.loads(hard_clips.RECORD.read_text())[name]["exact"], hard_clips.exact_results(name)
+    assert rows == [pytest.approx(row, abs=1e-3) for row in expected]
+
+
+@pytest.mark.parametrize("name", hard_clips.MODELS)
+def test_released_models_keep_their_accuracy_on_hard_clips(name):
+    assert hard_clips.accuracy(name) >= json.loads(hard_clips.RECORD.read_text())[name]["accuracy"] - 1
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*.tchmm")), ids=lambda path: path.name)
+def test_version_1_is_written_byte_for_byte(path, tmp_path):
+    tchmm.load(path).save(tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == path.read_bytes()
+
+
+@pytest.mark.parametrize("path", SMALL_MODELS, ids=lambda path: path.name)
+def test_a_new_field_with_a_default_changes_no_file(path, monkeypatch, tmp_path):
+    before = tchmm.load(path).recognize(CLIP, RATE)
+    owners = dict.fromkeys(("RobustEngine", "PaperEngine", "Network", "Cepstra"), model_engines)
+    for name, module in {**owners, "Summary": recognizer_module}.items():
+        added, old = [("added", int, field(default=7))], getattr(module, name)
+        monkeypatch.setattr(module, name, make_dataclass(name, added, bases=(old,), frozen=True, eq=False))
+    recognizer = tchmm.load(path)
+    assert (recognizer.engine.added, recognizer.summary.added, recognizer.recognize(CLIP, RATE)) == (7, 7, before)
+    recognizer.save(tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == path.read_bytes()
 
 
 def zipped(name, content):
@@ -59,6 +94,10 @@ DAMAGE = {
     "fractional offsets": (lambda: edited(ROBUST, "models.offsets", lambda a: a * 1.0), "type float64"),
     "reversed slots": (lambda: edited(ROBUST, "models.slots", np.fliplr), "slots"),
     "summary": (lambda: edited(ROBUST, "training", lambda was: {**was, "held_out_accuracy": {}}), "accuracy"),
+    "no settings": (lambda: edited(ROBUST, "settings", lambda _: {}), "it lacks 'sample_rate'"),
+    "a setting": (lambda: edited(ROBUST, "settings", lambda was: {**was, "pause": "0.3"}), "pause must be"),
+    "another preset": (lambda: edited(ROBUST, "preset", lambda _: "best"), "preset must be one of"),
+    "short durations": (lambda: edited(ROBUST, "durations", lambda a: a[1:]), r"durations has the shape \(18, 2\)"),
     "NaN durations": (lambda: edited(ROBUST, "durations", lambda a: a * np.nan), "out of range"),
     "weights": (lambda: edited(ROBUST, "models.weights", lambda a: a[:, 1:]), "disagree"),
     "NaN": (lambda: edited(ROBUST, "network.parameters", lambda a: a * np.nan), "out of range"),

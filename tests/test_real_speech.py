@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from model_edits import RELEASED
 
 import tchmm
 
@@ -18,6 +19,12 @@ def test_the_papers_experiment(data, noises):
     assert clean[0]["load_ratio"] <= 0.48
     assert clean[-0.15]["load_ratio"] <= 0.36
     assert clean[-0.15]["heavy_noise_gain_low"] > 0
+
+
+@pytest.mark.parametrize(("name", "as_released"), [("arabic14", 99.29), ("english10", 95.85)])
+def test_released_models_keep_their_accuracy(data, name, as_released):
+    (record,) = tchmm.evaluate(tchmm.load(RELEASED / f"version-1-{name}.tchmm"), data / name)
+    assert record["accuracy"] >= as_released - 1
 
 
 def test_the_default_recognizer(data, noises):
