@@ -9,7 +9,8 @@ import numpy as np
 from tchmm.audio.reading import Clip
 from tchmm.audio.spectra import HOP_SECONDS, mel_analyser, mel_edges
 from tchmm.errors import InputError, MissingExtraError
-from tchmm.experiments.records import Record, condition_name, trellis_name
+from tchmm.experiments.records import Record, condition_name, time_heard, trellis_name
+from tchmm.false_word_plot import draw_false_words
 from tchmm.outputs import Kind, as_path, check_target, write_file
 from tchmm.speech.explanation import explain
 from tchmm.speech.recognizer import Recognizer
@@ -178,6 +179,17 @@ def plot_comparison(records: Sequence[Record]) -> Figure:
         axes.grid(alpha=0.3)
     figure.axes[0].set_ylabel("accuracy (%)")
     figure.suptitle(f"Conventional and transition-constrained decoding{title}")
+    return figure
+
+
+def plot_false_words(records: Sequence[Record]) -> Figure:
+    """From `tchmm.evaluate` with `background`: misses against false words an hour, and those against the threshold."""
+    source = _source(records)
+    if "by_threshold" not in records[0]:
+        raise InputError("these records count no false words; give `evaluate` some background recordings")
+    figure = Figure(figsize=(11 if records[0]["clips"] else 7, 4.6), layout="constrained")
+    draw_false_words(figure, records)
+    figure.suptitle(f"{time_heard(records[0])} of background{source}; rings mark the threshold in use")
     return figure
 
 

@@ -10,6 +10,10 @@ CORPUS_HELP = "a folder per word, a folder of WORD_SPEAKER_TAKE.wav files, or a 
 PCM_TYPES = {"s16le": "<i2", "s32le": "<i4", "f32le": "<f4", "u8": "u1"}
 
 
+class UsualName(str):
+    """A picture's name that the user did not choose."""
+
+
 class _Version(Action):
     def __call__(self, parser: ArgumentParser, *_: Any, **__: Any) -> None:
         from tchmm.kernels import INSTRUCTION_SET
@@ -92,7 +96,7 @@ def _add_sweep(parser: ArgumentParser, noise_default: str, picture: str) -> None
 
 def _add_plot(parser: ArgumentParser, name: str) -> None:
     parser.add_argument(
-        "--plot", nargs="?", const=f"{name}.png", metavar="PICTURE", help=f"draw the {name} (to {name}.png)"
+        "--plot", nargs="?", const=UsualName(f"{name}.png"), metavar="PICTURE", help=f"draw the {name} (to {name}.png)"
     )
 
 
@@ -147,6 +151,29 @@ def _add_train(commands: Any) -> None:
     _add_work(parser, -1)
 
 
+def _add_evaluate(commands: Any) -> None:
+    parser = _command(
+        commands, "evaluate", "measure accuracy, rejection, load and false words",
+        "words.tchmm words/ --noise cafe.wav --background radio.mp3",
+    )  # fmt: skip
+    corpus = parser.add_argument(
+        "corpus", metavar="CORPUS", help=f"{CORPUS_HELP}; its test/ if it has one. Optional with --background"
+    )
+    corpus.required = False  # with nargs="?", a corpus that follows an option would be refused
+    parser.set_defaults(refuse=parser.error)
+    parser.add_argument(
+        "--background",
+        nargs="+",
+        action="extend",
+        metavar="FILE_OR_FOLDER",
+        help="recordings of any length without the model's words, to count false words an hour in; "
+        "--plot then draws misses against them (to false-words.png)",
+    )
+    _add_sweep(parser, "none", "confusions")
+    _add_decoding(parser, several_alphas=True)
+    _add_work(parser, -1)
+
+
 def build_parser() -> ArgumentParser:
     root = ArgumentParser(prog="tchmm", description="Recognise your own words with transition-constrained HMMs.")
     root.add_argument(
@@ -161,13 +188,7 @@ def build_parser() -> ArgumentParser:
     _add_decoding(parser)
     _add_work(parser, -1, seeded=False)
 
-    parser = _command(
-        commands, "evaluate", "measure accuracy, rejection and load", "words.tchmm words/ --noise cafe.wav"
-    )
-    parser.add_argument("corpus", metavar="CORPUS", help=f"{CORPUS_HELP}; its test/ if it has one")
-    _add_sweep(parser, "none", "confusions")
-    _add_decoding(parser, several_alphas=True)
-    _add_work(parser, -1)
+    _add_evaluate(commands)
 
     parser = _command(
         commands, "spot", "find the words in a recording of any length", "words.tchmm meeting.flac --audacity"

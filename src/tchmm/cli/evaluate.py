@@ -4,6 +4,8 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from tchmm.cli.arguments import UsualName
+from tchmm.cli.false_words import false_word_tables
 from tchmm.cli.messages import ProgressBars
 from tchmm.cli.output import format_table
 from tchmm.cli.reports import number, picture_writer, with_interval, write_records
@@ -11,19 +13,19 @@ from tchmm.experiments.evaluation import evaluate
 from tchmm.experiments.records import Record, condition_name, trellis_name
 from tchmm.speech.recognizer import load
 
-NESTED = ("by_word", "by_speaker", "confusions")
+NESTED = ("by_word", "by_speaker", "confusions", "by_threshold", "worst_false_words")
 MOST_CONFUSIONS = 10
 
 
 def _flat(records: Sequence[Record]) -> Iterator[Record]:
-    """Each condition's row, followed by the rows of its words, speakers and confusions."""
+    """Each condition's row, followed by the rows of its lists."""
     for record in records:
         yield {"row": "all", **{name: value for name, value in record.items() if name not in NESTED}}
         about = {name: record[name] for name in ("alpha", "noise", "snr", "synthetic")}
-        yield from ({"row": kind, **about, **row} for kind in NESTED for row in record[kind])
+        yield from ({"row": kind, **about, **row} for kind in NESTED for row in record.get(kind, ()))
 
 
-def _tables(records: Sequence[Record]) -> Iterator[str]:
+def _clip_tables(records: Sequence[Record]) -> Iterator[str]:
     first = records[0]
     header = ["condition", "accuracy % [95%]", "accepted %", "of them right %", "calibration error"]
     header += ["unknown rejected %"] * bool(first["unknown_clips"]) + ["log-additions", "of conventional"]
@@ -61,10 +63,25 @@ def _tables(records: Sequence[Record]) -> Iterator[str]:
         yield f"Most confused, all conditions together\n{format_table(['said', 'heard', 'clips'], rows, 'llr')}"
 
 
+def _tables(records: Sequence[Record]) -> Iterator[str]:
+    for alpha in dict.fromkeys(record["alpha"] for record in records):
+        own = [record for record in records if record["alpha"] == alpha]
+        if own[0]["clips"] or own[0]["unknown_clips"]:
+            yield from _clip_tables(own)
+        if "by_threshold" in own[0]:
+            yield from false_word_tables(own)
+
+
 def run(arguments: Namespace) -> None:
-    draw = picture_writer(arguments.plot, "plot_confusions")
+    if arguments.background:
+        path = "false-words.png" if isinstance(arguments.plot, UsualName) else arguments.plot
+        draw = picture_writer(path, "plot_false_words")
+    elif arguments.corpus is None:
+        arguments.refuse("give a CORPUS, --background recordings, or both")
+    else:
+        draw = picture_writer(arguments.plot, "plot_confusions")
     with ProgressBars(quiet=True) as progress:
-        options = {name: getattr(arguments, name) for name in ("snr", "alpha", "threshold", "seed")}
+        options = {name: getattr(arguments, name) for name in ("background", "snr", "alpha", "threshold", "seed")}
         recognizer, noise = load(arguments.model), arguments.noise or ()
         records = evaluate(
             recognizer, arguments.corpus, noise=noise, n_jobs=arguments.jobs, progress=progress, **options
@@ -73,10 +90,8 @@ def run(arguments: Namespace) -> None:
         write_records("json", records, [])
     elif arguments.output_format:
         fields = ["row", "word", "speaker", "said", "heard", *(name for name in records[0] if name not in NESTED)]
+        fields += ["file", "start", "end", "confidence"] * bool(arguments.background)
         write_records("csv", ({**dict.fromkeys(fields), **row} for row in _flat(records)), fields)
     else:
-        alphas = dict.fromkeys(record["alpha"] for record in records)
-        print(
-            *(table for alpha in alphas for table in _tables([r for r in records if r["alpha"] == alpha])), sep="\n\n"
-        )
+        print(*_tables(records), sep="\n\n")
     draw(records)

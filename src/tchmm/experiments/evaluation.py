@@ -1,4 +1,4 @@
-"""`tchmm.evaluate`: one recognizer's accuracy, rejection and load over noises and SNRs."""
+"""`tchmm.evaluate`: one recognizer's accuracy, rejection and load over noises and SNRs, and its false words."""
 
 import os
 from collections import Counter
@@ -14,15 +14,18 @@ from tchmm.arrays import AnyArray, Floats
 from tchmm.audio.reading import Clip, as_clips
 from tchmm.corpus.reading import read_corpus
 from tchmm.errors import InputError
+from tchmm.experiments.background import FalseWords, count_false_words, list_recordings
 from tchmm.experiments.conditions import Grid, as_list, read_noises, read_snrs
 from tchmm.experiments.dataset import Dataset
 from tchmm.experiments.intervals import calibration_error, share
 from tchmm.experiments.sweep import sweep
 from tchmm.parallel import Progress, no_progress
 from tchmm.speech.recognizer import Recognizer
-from tchmm.speech.result import results_of
+from tchmm.speech.result import UNSURE, results_of
 from tchmm.speech.takes import normalised_words
 from tchmm.spelling import check_words, clean
+
+N_MEASURES = 6
 
 
 def _measure(
@@ -32,20 +35,24 @@ def _measure(
     clips: list[Floats],
     indices: Sequence[int],
 ) -> Floats:
-    """(conditions, settings, 5, clips): the word heard, whether accepted, confidence, load and conventional load."""
+    """(conditions, settings, N_MEASURES, clips).
+
+    The word heard, whether accepted, confidence, load, conventional load, and whether accepted at threshold 0.
+    """
     engine, seconds = recognizer.engine, [len(clip) / grid.rate for clip in clips]
 
     def measure(prepared: Any, alpha: float | None, threshold: float) -> list[Any]:
         evidence = engine.judge(prepared, alpha)
-        accepted = [result.word is not None for result in results_of(evidence, recognizer.words, seconds, threshold)]
+        reasons = [result.reason for result in results_of(evidence, recognizer.words, seconds, threshold)]
         lengths = np.array([len(sequence) for sequence in prepared.sequences])
         conventional = engine.models.conventional_load(lengths) + prepared.first_pass_additions
         return [
             evidence.probabilities.argmax(axis=1),
-            accepted,
+            [reason is None for reason in reasons],
             evidence.confidence,
             evidence.log_additions,
             conventional,
+            [reason in (None, UNSURE) for reason in reasons],
         ]
 
     conditions = map(engine.prepare, grid.versions(clips, indices))
@@ -75,22 +82,40 @@ def _record(words: tuple[str, ...], truth: AnyArray, speakers: AnyArray | None, 
         "unknown_clips": int((~known).sum()),
         "unknown_rejected": share("rejected", 1 - measured[1, ~known])["rejected"],
         "calibration_error": calibration_error(confidence, right) if known.any() else None,
-        "log_additions": float(measured[3].mean()),
-        "load_ratio": float(measured[3].sum() / measured[4].sum()),
+        "log_additions": float(measured[3].mean()) if len(truth) else None,
+        "load_ratio": float(measured[3].sum() / measured[4].sum()) if len(truth) else None,
         "by_word": _by_group("word", names[truth[known]], right),
         "by_speaker": [] if speakers is None else _by_group("speaker", speakers[known], right),
         "confusions": [{"said": a, "heard": b, "clips": n} for (a, b), n in confusions.most_common()],
     }
 
 
+def _trade(false_words: FalseWords, truth: AnyArray, measured: Floats) -> dict[str, Any]:
+    """Misses beside false words: at the threshold in use, and by threshold."""
+    heard, _, confidence, _, _, acceptable = measured[:, truth >= 0]
+    right = (heard == truth[truth >= 0]) & (acceptable > 0)
+
+    def at(threshold: float) -> dict[str, Any]:
+        missed = ~right | (confidence < threshold)
+        return {"threshold": threshold, **share("missed", missed), **false_words.at(threshold)}
+
+    return {
+        **at(false_words.threshold),
+        "background_hours": false_words.seconds / 3600,
+        "by_threshold": [at(threshold) for threshold in false_words.thresholds],
+        "worst_false_words": [dict(word) for word in false_words.worst],
+    }
+
+
 def evaluate(
     recognizer: Recognizer,
-    clips: str | os.PathLike[str] | Sequence[Clip],
+    clips: str | os.PathLike[str] | Sequence[Clip] | None = None,
     words: Sequence[str] | None = None,
     speakers: Sequence[Hashable] | None = None,
     *,
     sample_rate: float | None = None,
     unknown: Sequence[Clip] = (),
+    background: "Clip | Sequence[Clip] | None" = None,
     noise: Mapping[str, Clip] | Sequence[Clip] = (),
     snr: float | Sequence[float] | None = None,
     alpha: float | str | Sequence[float | str | None] | None = "auto",
@@ -103,16 +128,24 @@ def evaluate(
 
     clips: a corpus, of which `test/` is taken if it exists; or a list of clips with their `words`.
     Clips in `unknown`, and clips of words that the recognizer lacks, measure its rejection.
-    `docs/commands.md` lists the fields.
+    background: files, folders or arrays of any length that say none of its words, to count false words an hour in.
+    With it, `clips` may be left out. `docs/commands.md` lists the fields.
     """
-    if isinstance(clips, str | os.PathLike):
+    recordings = [] if background is None else list_recordings(background, sample_rate)
+    if clips is None:
+        if not recordings or words is not None:
+            raise InputError(
+                "there are no clips to evaluate; give a corpus, clips with their words, or only background"
+            )
+        test = Dataset([], [], sample_rate=sample_rate)
+    elif isinstance(clips, str | os.PathLike):
         test = Dataset.of_corpus(read_corpus(clips, "test"))
     else:
         test = Dataset.of_lists(clips, words, speakers, sample_rate)
     labels, others = normalised_words(test.labels), [*test.unknown, *as_clips(unknown, "unknown", lone=True)]
     numbers = {clean(word): number for number, word in enumerate(recognizer.words)}
     check_words([*numbers, *labels])
-    truth = np.array([numbers.get(label, -1) for label in labels] + [-1] * len(others))
+    truth = np.array([numbers.get(label, -1) for label in labels] + [-1] * len(others), int)
     groups = None if test.groups is None else np.fromiter([*test.groups, *[None] * len(others)], object)
     test = replace(test, items=[*test.items, *others], labels=truth.tolist(), groups=None)
 
@@ -120,14 +153,23 @@ def evaluate(
     grid = Grid(read_noises(noise, sample_rate, rate), read_snrs(snr), rate, checks.whole_number(seed, "seed", 0))
     if snr is not None and not grid.noises:
         raise InputError("an SNR needs a noise to mix in")
+    if grid.noises and not test.items:
+        raise InputError(
+            "noise is mixed into test clips, and there are none; give a corpus too, or leave the noise out"
+        )
     settings = [recognizer.settings(value, threshold) for value in as_list(alpha, "alpha")]
-    measured = sweep(partial(_measure, recognizer, grid, settings), test, rate, n_jobs, progress)
+    if test.items:
+        measured = sweep(partial(_measure, recognizer, grid, settings), test, rate, n_jobs, progress)
+    else:
+        measured = np.zeros((1, len(settings), N_MEASURES, 0))
+    false_words = count_false_words(recognizer, recordings, settings, n_jobs, progress) if recordings else None
     return [
         {
             "alpha": value,
             **condition._asdict(),
             **_record(recognizer.words, truth, groups, measured[c, a]),
             "synthetic": test.synthetic,
+            **(_trade(false_words[a], truth, measured[c, a]) if false_words else {}),
         }
         for a, (value, _) in enumerate(settings)
         for c, condition in enumerate(grid.conditions)

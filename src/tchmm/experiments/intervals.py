@@ -17,6 +17,14 @@ def share(name: str, outcomes: AnyArray) -> dict[str, float | None]:
     return {name: 100 * p, f"{name}_low": 100 * max(centre - reach, 0), f"{name}_high": 100 * min(centre + reach, 1)}
 
 
+def rate(name: str, count: int, time: float) -> dict[str, float]:
+    """Events in each unit of time as `name`, with the exact Poisson interval."""
+    from scipy.special import gammaincinv
+
+    low, high = float(gammaincinv(count, 0.025)) if count else 0.0, float(gammaincinv(count + 1, 0.975))
+    return {name: count / time, f"{name}_low": low / time, f"{name}_high": high / time}
+
+
 def paired_gain(name: str, differences: Floats) -> dict[str, float | None]:
     """The mean of (conditions, clips) differences in points. A clip counts once, however many conditions it is in."""
     if not differences.size:
