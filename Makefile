@@ -5,7 +5,7 @@ export PATH := $(abspath $(BIN)):$(PATH)
 KERNELS := setup.py $(foreach end,pyx pxd pxi h,$(wildcard src/tchmm/*.$(end) src/tchmm/_kernels/*.$(end)))
 CYTHON := $(filter-out setup.py %.h,$(KERNELS))
 
-.PHONY: demo test lint sanitize ports packages fuzz subtitles bench accuracy clean
+.PHONY: demo test lint sanitize ports packages fuzz subtitles bench accuracy listening clean
 
 demo: $(VENV)/built
 	$(BIN)/tchmm compare
@@ -37,6 +37,9 @@ bench: $(VENV)/extra-bench
 
 accuracy: $(VENV)/built
 	$(BIN)/python benchmarks/accuracy.py
+
+listening: $(VENV)/built
+	$(BIN)/python benchmarks/listening.py
 
 clean:
 	rm -rf build dist src/*.egg-info $(VENV)/built

@@ -7,56 +7,44 @@ tested, in two of the tuning noises: choose settings by that, and never by the t
 import argparse
 import tempfile
 import warnings
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import soundfile
 import soxr
-from recordings import Part, data_folder, describe_machine, joined, read_part
+from recordings import (
+    RATE,
+    TEST_NOISES,
+    TUNING_NOISES,
+    Part,
+    Recordings,
+    data_folder,
+    describe_machine,
+    joined,
+    shuffled,
+)
+from streams import delays, spot
+from tables import row, table
 
 import tchmm
 from tchmm.audio.noise import add_noise, noise_piece, speech_power, word_span
-from tchmm.audio.reading import read_clip
-
-RATE = 16000
 
 
 def percent(outcomes):
     return f"{100 * np.mean(list(outcomes)):.1f}"
 
 
-def row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def table(*header):
-    print()
-    row(*header)
-    print("|---" + "|--:" * (len(header) - 1) + "|")
-
-
 def train(part, rate=RATE, **options):
     return tchmm.train(*part, rate, n_jobs=-1, **options)
 
 
-class Study:
+class Study(Recordings):
     def __init__(self, data, tuning):
-        self.data, self.tuning = data, tuning
-        self.all_noises = {path.stem: read_clip(path).samples for path in sorted((data / "noise").iterdir())}
+        super().__init__(data, tuning)
+        self.all_noises = self.read_noises(sorted(TUNING_NOISES + (() if tuning else TEST_NOISES)))
         if tuning:
-            del self.all_noises["babble"], self.all_noises["machine"]
-        self.noises = {
-            name: self.all_noises[name] for name in (["street", "kitchen"] if tuning else ["babble", "machine"])
-        }
-        self.parts = cache(self._parts)
-
-    def _parts(self, name):
-        known = read_part(self.data / name, "train")
-        if not self.tuning:
-            return known, read_part(self.data / name, "test")
-        held = set(sorted(set(known.speakers))[::3])
-        return [known.where(lambda i, tested=tested: (known.speakers[i] in held) == tested) for tested in (False, True)]
+            self.noises = {name: self.noises[name] for name in ("street", "kitchen")}
 
     @cached_property
     def arabic14(self):
@@ -126,9 +114,7 @@ class Study:
             foreign = others.where(lambda i, s=speaker: others.speakers[i] == s)
             first, rest = own.where(early.__getitem__), own.where(lambda i, e=early: not e[i])
             cases["three takes"].append(self._rejection(train(first), rest, foreign))
-            first, rest, many, unheard = (
-                part.where(lambda i, p=part, w=word: p.words[i] == w) for part in (first, rest, known, test)
-            )
+            first, rest, many, unheard = (part.saying(word) for part in (first, rest, known, test))
             cases["one word, three takes"].append(self._rejection(train(first), rest, foreign))
             cases["one word"].append(self._rejection(train(many), unheard, others))
         table("model", "accuracy", "accepted clean", "accepted at 10 dB", "other words rejected", "noise rejected")
@@ -172,43 +158,29 @@ class Study:
                     soundfile.write(file, np.outer(soxr.resample(clip, RATE, rate), channels), rate, subtype)
                 report(name, files)
 
-    @staticmethod
-    def _spot(recognizer, samples):
-        """Each word found, and when."""
-        stream, chunk = recognizer.stream(RATE), RATE // 50
-        found = [
-            (r, (i + chunk) / RATE) for i in range(0, len(samples), chunk) for r in stream.feed(samples[i : i + chunk])
-        ]
-        return found + [(result, len(samples) / RATE) for result in stream.flush()]
-
     def streams(self):
         (known, test), rng = self.parts("arabic14"), np.random.default_rng(0)
-        order = rng.permutation(len(test.clips))
-        clean, spans, power = joined([test.clips[i] for i in order], rng)
+        mixed = shuffled(test, rng)
+        clean, spans, power = joined(mixed.clips, rng)
         table("stream", "found and right", "wrong or extra", "delay, median", "within 400 ms")
         for name, noise in {"clean": None, **self.noises}.items():
             samples = clean if noise is None else add_noise(clean, power, noise_piece(noise, len(clean), rng), 10)
-            found, delays = self._spot(self.arabic14, samples), {}
-            for result, when in found:
-                nearest = np.abs(spans.mean(axis=1) - (result.start + result.end) / 2).argmin()
-                if result.word == test.words[order[nearest]]:
-                    delays.setdefault(nearest, when - spans[nearest, 1])
-            late = np.array(list(delays.values()))
-            hits = f"{100 * len(delays) / len(spans):.1f}"
+            late, n_wrong = delays(self.arabic14, samples, spans, mixed.words)
+            hits = f"{100 * len(late) / len(spans):.1f}"
             row(
                 name + ", 10 dB" * (noise is not None),
                 hits,
-                len(found) - len(delays),
+                n_wrong,
                 f"{np.median(late) * 1000:.0f} ms",
                 percent(late <= 0.4),
             )
-        false_words = sum(len(self._spot(self.arabic14, noise)) for noise in self.all_noises.values())
+        false_words = sum(len(spot(self.arabic14, noise)) for noise in self.all_noises.values())
         print(f"\nFalse words in the noise recordings: {false_words}")
         given, spoken = self.parts("arabic26")
         half = set(sorted(set(given.words))[::2])
         recognizer = train(known, unknown=given.where(lambda i: given.words[i] in half).clips)
         spoken = spoken.where(lambda i: spoken.words[i] not in half)
-        triggers = len(self._spot(recognizer, joined(spoken.clips, rng)[0]))
+        triggers = len(spot(recognizer, joined(spoken.clips, rng)[0]))
         own = percent(r.word == w for r, w in zip(recognizer.recognize_many(test.clips, RATE), test.words, strict=True))
         quiet = 100 - 100 * triggers / len(spoken.clips)
         print(f"With half of arabic26 as unknown speech: no trigger from {quiet:.1f} of the rest; own words {own}")

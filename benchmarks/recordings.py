@@ -2,6 +2,7 @@
 
 import os
 import platform
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,9 @@ from tchmm.audio.reading import read_clip
 from tchmm.kernels import INSTRUCTION_SET
 from tchmm.speech.paper import cepstra_of
 
+RATE = 16000
+TEST_NOISES, TUNING_NOISES = ("babble", "machine"), ("kitchen", "rain", "street", "tap")
+
 
 class Part(NamedTuple):
     clips: list
@@ -23,7 +27,10 @@ class Part(NamedTuple):
 
     def where(self, keep):
         """The clips for which keep(index) is true."""
-        return Part(*([value for i, value in enumerate(column) if keep(i)] for column in self))
+        return Part(*(column and [value for i, value in enumerate(column) if keep(i)] for column in self))
+
+    def saying(self, word):
+        return self.where(lambda i: self.words[i] == word)
 
     def __add__(self, other):
         return Part(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
@@ -37,6 +44,29 @@ def data_folder():
 def read_part(path, part):
     corpus = tchmm.read_corpus(path, part)
     return Part([read_clip(file).samples for file in corpus.files], corpus.words, corpus.speakers)
+
+
+def shuffled(part, rng):
+    order = rng.permutation(len(part.clips))
+    return Part(*([column[i] for i in order] for column in part))
+
+
+class Recordings:
+    """What a study trains and tests on. In `tuning`, a third of the training speakers are tested, in other noises."""
+
+    def __init__(self, data, tuning):
+        self.data, self.tuning, self.parts = data, tuning, cache(self._parts)
+        self.noises = self.read_noises(TUNING_NOISES if tuning else TEST_NOISES)
+
+    def read_noises(self, names):
+        return {name: read_clip(self.data / "noise" / f"{name}.flac").samples for name in names}
+
+    def _parts(self, name):
+        known = read_part(self.data / name, "train")
+        if not self.tuning:
+            return known, read_part(self.data / name, "test")
+        held = set(sorted(set(known.speakers))[::3])
+        return [known.where(lambda i, tested=tested: (known.speakers[i] in held) == tested) for tested in (False, True)]
 
 
 def describe_machine():

@@ -1,0 +1,206 @@
+"""The default recognizer left listening, beside its goals, on the public recordings in TCHMM_DATA.
+
+`python benchmarks/listening.py [ROW ...] [--tuning] [--seeds N] [--models FOLDER]`. docs/accuracy.md gives the method.
+`--tuning` opens no test material: choose settings by it alone. Its figures compare only with each other.
+"""
+
+import argparse
+import warnings
+from functools import cache, partial
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+import streams
+from recordings import RATE, Part, Recordings, data_folder, describe_machine, joined, read_part, shuffled
+from tables import row, table
+
+import tchmm
+from tchmm.audio.reading import read_blocks
+from tchmm.corpus.folders import scan
+from tchmm.experiments.conditions import Grid
+
+ASTERISK = Path("/usr/share/asterisk")
+DRAWS = 3
+TUNING_WAKE_TAKES = 14  # of a phrase's 20; the rest are tested
+
+
+def read_all(folder, every=1):
+    """The recordings under a folder, of any length."""
+    files = list(scan(folder).all_recordings())[::every] if folder.is_dir() else []
+    if not files:
+        raise SystemExit(f"there are no recordings in {folder}; docs/accuracy.md says what is needed")
+    recordings = [list(read_blocks(str(file), str(file))) for file in files]
+    return [blocks[0]._replace(samples=np.concatenate([b.samples for b in blocks])).at(RATE) for blocks in recordings]
+
+
+class Listening(Recordings):
+    """Each method in `ROWS` takes a seed, and yields a name, a figure and its goal for each line of the table."""
+
+    def __init__(self, data, tuning, models, music, n_jobs):
+        super().__init__(data, tuning)
+        self.models, self.music, self.n_jobs, self.trained = models, music, n_jobs, {}
+        self.found, self.background = cache(self._found), cache(self._background)
+        self.split = "train" if tuning else "test"
+
+    def model(self, name, seed, part=None):
+        """Trained on `part`, or else on the corpus of that name."""
+        key = f"{name}{'-tuning' * self.tuning}-seed-{seed}.tchmm"
+        if key not in self.trained:
+            if self.models and (self.models / key).exists():
+                self.trained[key] = tchmm.load(self.models / key)
+            else:
+                self.trained[key] = tchmm.train(*part or self.parts(name)[0], RATE, seed=seed, n_jobs=self.n_jobs)
+                if self.models:
+                    self.models.mkdir(parents=True, exist_ok=True)
+                    self.trained[key].save(self.models / key)
+        return self.trained[key]
+
+    def _found(self, name, seed):
+        return streams.found(self.model(name, seed), self.parts(name)[1])
+
+    def _background(self):
+        talk, music = self.data / "talk", self.music or (None if self.tuning else ASTERISK / "moh")
+        return {
+            "talk": read_all(talk / "readers", 3) + read_all(talk / "learners", 20)
+            if self.tuning
+            else read_all(talk / "chapters") + read_all(ASTERISK / "sounds/en_US_f_Allison"),
+            **({"music": read_all(music)} if music else {}),
+            "sounds": read_all(self.data / "sounds" / self.split),
+        }
+
+    def false_words(self, seed):
+        for name, most, least in (("english10", (10, 10, 20), 90), ("arabic14", (3, 3, 10), 97)):
+            goals = dict(zip(("talk", "music", "sounds"), most, strict=True))
+            for kind, recordings in self.background().items():
+                rate = streams.false_words_an_hour(self.model(name, seed), recordings)
+                yield (
+                    f"{name}: false words an hour in {kind} ({streams.hours_of(recordings):.2f} h)",
+                    rate,
+                    -goals[kind],
+                )
+            yield f"{name}: words found, %", self.found(name, seed), least
+
+    def _wake_takes(self, phrase):
+        known = read_part(self.data / "wake-words", "train").saying(phrase)
+        if self.tuning:
+            return known.where(lambda i: i < TUNING_WAKE_TAKES), known.where(lambda i: i >= TUNING_WAKE_TAKES)
+        return known, read_part(self.data / "wake-words", "test").saying(phrase)
+
+    def wake_words(self, seed):
+        everything = [samples for recordings in self.background().values() for samples in recordings]
+        for phrase in ("computer", "smart mirror"):
+            known, test = self._wake_takes(phrase)
+            recognizer, name = self.model(phrase, seed, known), f'"{phrase}" from {len(known.clips)} takes'
+            yield f"{name}: found, %", streams.found(recognizer, test), 95
+            yield f"{name}: false words an hour", streams.false_words_an_hour(recognizer, everything), -0.5
+
+    def _other_english(self):
+        if not self.tuning:
+            return read_all(self.data / "english-other-words")
+        # english-other-words has no part to tune on, so fsdd's training takes of the digits stand in.
+        return sorted((self.data / "fsdd").glob("*_[5-9].wav"))
+
+    def other_words(self, seed):
+        for name, others, most, least in (
+            ("english10", self._other_english(), 15, 90),
+            ("arabic14", self.parts("arabic26")[1].clips, 8, 97),
+        ):
+            (record,) = self._evaluate(self.model(name, seed), name, unknown=others)
+            yield f"{name}: other words accepted, %", 100 - record["unknown_rejected"], -most
+            own = record["accepted"] * (record["accepted_accuracy"] or 0) / 100
+            yield f"{name}: its own accepted and right, %", own, least
+
+    def channels(self, seed):
+        recognizer, rooms = self.model("english10", seed), cycle(read_all(self.data / "rooms" / self.split))
+        for name, change, most in (
+            ("rooms", lambda samples: streams.in_room(samples, next(rooms)), 8),
+            ("gain control", streams.gain_controlled, 3),
+            ("clipping", streams.clipped, 3),
+        ):
+            still = streams.found(recognizer, self.parts("english10")[1], change)
+            yield f"english10: words found with {name}, %", still, None
+            yield f"english10: points lost to {name}", self.found("english10", seed) - still, -most
+
+    def _few_takes(self, name, n_takes, one_speaker, seed, draw):
+        known, rng = self.parts(name)[0], np.random.default_rng([seed, draw])
+        if one_speaker:
+            speaker = np.random.default_rng(seed).permutation(sorted(set(known.speakers)))[draw]
+            known = known.where(lambda i, speakers=known.speakers: speakers[i] == speaker)
+        chosen = (shuffled(known.saying(word), rng).where(lambda i: i < n_takes) for word in sorted(set(known.words)))
+        recognizer = self.model(f"{name}-{n_takes}-takes-draw-{draw}", seed, sum(chosen, Part([], [], [])))
+        return self._evaluate(recognizer, name)[0]["accuracy"]
+
+    def few_takes(self, seed):
+        for name, accuracy, least in (
+            ("english10 from five takes a word", partial(self._few_takes, "english10", 5, False), 91),
+            ("arabic14 from three takes of one speaker", partial(self._few_takes, "arabic14", 3, True), 95),
+        ):
+            yield f"{name}: accuracy, %", np.mean([accuracy(seed, draw) for draw in range(DRAWS)]), least
+
+    def _evaluate(self, recognizer, name, **options):
+        return tchmm.evaluate(recognizer, *self.parts(name)[1], sample_rate=RATE, n_jobs=self.n_jobs, **options)
+
+    def noise(self, seed):
+        records = self._evaluate(self.model("english10", seed), "english10", noise=self.noises)
+        for snr, least in {None: 97.5, 20: 97, 10: 94, 0: 82}.items():
+            accuracy = np.mean([record["accuracy"] for record in records if record["snr"] == snr])
+            yield f"english10: accuracy {'clean' if snr is None else f'at {snr} dB'}, %", accuracy, least
+
+    def _reasons_of_right_answers(self, recognizer, clips, words):
+        results = recognizer.recognize_many(clips, RATE, n_jobs=self.n_jobs)
+        return [result.reason for result, word in zip(results, words, strict=True) if result.ranking[0][0] == word]
+
+    def withheld(self, seed):
+        for name in ("english10", "arabic14"):
+            recognizer, test = self.model(name, seed), self.parts(name)[1]
+            _, *noisy = Grid(self.noises, [0], RATE, 0).versions(test.clips, range(len(test.clips)))
+            by_noise = [self._reasons_of_right_answers(recognizer, clips, test.words) for clips in noisy]
+            about = f"{name}, its worst noise at 0 dB: right answers withheld"
+            yield f'{about} as "no speech", %', max(100 * r.count("no speech") / len(r) for r in by_noise), -10
+            yield f"{about} for any reason, %", max(100 - 100 * r.count(None) / len(r) for r in by_noise), None
+
+    def delay(self, seed):
+        rng = np.random.default_rng(0)
+        test = shuffled(self.parts("arabic14")[1], rng)
+        late, _ = streams.delays(self.model("arabic14", seed), *joined(test.clips, rng)[:2], test.words)
+        yield "arabic14: median delay, ms", round(1000 * np.median(late)), -253
+
+
+ROWS = ["false_words", "wake_words", "other_words", "channels", "few_takes", "noise", "withheld", "delay"]
+
+
+def report(name, figures, goal):
+    """A goal is the least that the mean may be, or if negative, minus the most."""
+    mean, spread = np.mean(figures), f" ({min(figures):.1f} to {max(figures):.1f})" * (len(figures) > 1)
+    if goal is None:
+        row(name, f"{mean:.1f}{spread}", "", "")
+    else:
+        met = mean >= goal if goal > 0 else mean <= -goal
+        row(name, f"{mean:.1f}{spread}", f"{'≥' if goal > 0 else '≤'} {abs(goal):g}", "yes" if met else "no")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", default=ROWS, metavar="ROW", help=", ".join(ROWS))
+    parser.add_argument("--tuning", action="store_true", help="test on held-out training material")
+    parser.add_argument("--seeds", type=int, default=1, metavar="N", help="give the mean and range over seeds 0 to N-1")
+    parser.add_argument("--models", type=Path, metavar="FOLDER", help="keep models here; empty it if training changes")
+    parser.add_argument("--music", type=Path, metavar="FOLDER", help="other music; --tuning has none without it")
+    parser.add_argument("-j", "--jobs", type=int, default=-1, metavar="N", help="threads (default: every core)")
+    arguments = parser.parse_args()
+    if arguments.seeds < 1 or set(arguments.rows) - set(ROWS):
+        parser.error(f"give at least one seed, and rows among {', '.join(ROWS)}")
+    warnings.simplefilter("ignore", tchmm.TakeWarning)
+    data = data_folder() or parser.error("set TCHMM_DATA to the public recordings")
+    study = Listening(data, arguments.tuning, arguments.models, arguments.music, arguments.jobs)
+    print(describe_machine())
+    table("on tuning material" if arguments.tuning else "on test material", "measured", "goal", "met")
+    for name in arguments.rows:
+        for lines in zip(*(getattr(study, name)(seed) for seed in range(arguments.seeds)), strict=True):
+            names, figures, goals = zip(*lines, strict=True)
+            report(names[0], figures, goals[0])
+
+
+if __name__ == "__main__":
+    main()
