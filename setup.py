@@ -15,7 +15,7 @@ KERNELS = Path("src/tchmm/_kernels")
 SOURCES = [Path("src/tchmm/_viterbi.pyx"), *sorted(KERNELS.glob("*.pyx"))]
 X86_FLAGS = {
     "avx2": ["-mavx2", "-mfma"],
-    "avx512": ["-mavx2", "-mfma", "-mavx512f", "-mavx512dq", "-mavx512vl"],
+    "avx512": ["-mavx2", "-mfma", "-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512vnni"],
 }
 DIRECTIVES = {
     "language_level": 3,

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from pretraining import sounds, speech, teacher, training
+from pretraining import export, other_sound, sounds, speech, teacher, training
 from pretraining.scenes import Scenes, Source
 from pretraining.shelf import Shelf, shelve
+from tchmm.speech.encoder import PRETRAINED, Encoder
 
 SHARES = {"readers": 0.24, "learners": 0.42, "piper": 0.17, "flite": 0.05, "espeak": 0.12}  # of the scenes
 REAL = ("readers", "learners")
@@ -75,15 +76,17 @@ def prepare(data: Path, work: Path) -> tuple[Scenes, Scenes, np.ndarray]:
 def main() -> None:
     parser = argparse.ArgumentParser("python -m pretraining", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds talk/, sounds/ and rooms/")
-    parser.add_argument("work", type=Path, help="for 6 GB of intermediate results, and then encoder.npz")
+    parser.add_argument("work", type=Path, help="for 5 GB of intermediate results")
+    parser.add_argument("-o", "--output", type=Path, default=PRETRAINED, help="(default: the package's own file)")
     parser.add_argument("--updates", type=int, default=N_UPDATES)
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)
     scenes, unheard, units = prepare(arguments.data, arguments.work)
     held_out = [unheard.lesson(training.SCENES_AN_UPDATE) for _ in range(20)]
-    encoder = training.train(scenes, held_out, units, arguments.updates, arguments.work / "checkpoint.pt")
-    np.savez_compressed(arguments.work / "encoder.npz", **encoder.arrays())
+    trained = training.train(scenes, held_out, units, arguments.updates, arguments.work / "checkpoint.pt")
+    arrays = export.arrays_of(trained, units.shape[1])
+    np.savez_compressed(arguments.output, **arrays, **other_sound.describe(Encoder(arrays), scenes))
 
 
 if __name__ == "__main__":

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-N_BANDS = 40
-FRAMES_A_STEP = 3
+from tchmm.speech.encoder import FRAMES_A_STEP, N_BANDS
+
 N_INPUTS = (FRAMES_A_STEP + 1) * N_BANDS
 COMPRESSION = 0.15  # a root, in place of the logarithm, plays down the valleys that noise fills
 LEVEL_DECAY = 0.98  # a step: 20 dB a second

@@ -1,6 +1,5 @@
 """The encoder in PyTorch. Whatever a matrix reads is bounded, so that it can run in 7-bit integers."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -50,11 +49,5 @@ class Encoder(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         levels = (inputs.clamp(0, MOST_INPUT) * (127 / MOST_INPUT)).round() * (MOST_INPUT / 127)
-        # Centred and scaled for the optimiser's sake; `arrays` folds that into the stem.
+        # Centred and scaled for the optimiser's sake.
         return _normalised(self.blocks(self.stem(3 * torch.cat(_delays(levels, STEM_TAPS), dim=2) - 1).float()))
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        weights = {name: value.numpy().copy() for name, value in self.state_dict().items()}
-        weights["stem.bias"] -= weights["stem.weight"].sum(axis=1)
-        weights["stem.weight"] *= 3
-        return {name: value.astype(np.float16) for name, value in weights.items()}

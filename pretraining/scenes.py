@@ -90,7 +90,7 @@ class Scenes:
             return foreground + self._sound(BEHIND_SPEECH, length) * below(-4 + 30 * rng.random() ** 1.3)
         return foreground + self._sound({"hiss": 1}, length) * (below(rng.uniform(25, 65)) * (rng.random() < 0.85))
 
-    def _scene(self, targets: np.ndarray) -> np.ndarray:
+    def scene(self, targets: np.ndarray) -> np.ndarray:
         """Fill in the targets, and return (N_FRAMES, bands) powers."""
         rng = self.rng
         hop, analyser = self.voices[rng.integers(len(self.voices))]
@@ -120,4 +120,4 @@ class Scenes:
 
     def lesson(self, n_scenes: int) -> Lesson:
         targets = np.zeros((n_scenes, N_STEPS, self.sources[0].targets.shape[1]), np.float16)
-        return Lesson(contrast(np.array([self._scene(own) for own in targets])), targets)
+        return Lesson(contrast(np.array([self.scene(own) for own in targets])), targets)

@@ -1,7 +1,9 @@
 """The compiled kernels, in the build for the best instruction set that this machine runs."""
 
 import os
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import tchmm
 from tchmm import _kernels
@@ -14,6 +16,7 @@ __all__ = [
     "arrays",
     "batches",
     "ctc",
+    "encoder",
     "network",
     "slots",
     "spectra",
@@ -34,5 +37,14 @@ if INSTRUCTION_SET not in AVAILABLE:
 for _package in (tchmm, _kernels):
     _package.__path__.append(str(_BUILDS / INSTRUCTION_SET))
 
-from tchmm import _viterbi as viterbi  # noqa: E402
-from tchmm._kernels import arrays, batches, ctc, network, slots, spectra, streams, sums, vocabulary, words  # noqa: E402
+if TYPE_CHECKING:
+    from tchmm import _viterbi as viterbi
+    from tchmm._kernels import arrays, batches, ctc, encoder, network, slots, spectra, streams, sums, vocabulary, words
+else:
+
+    def __getattr__(name):
+        """Each is loaded on first use, so that a command starts with only those that it needs."""
+        if name not in __all__:
+            raise AttributeError(f"module 'tchmm.kernels' has no attribute {name!r}")
+        globals()[name] = import_module("tchmm._viterbi" if name == "viterbi" else f"tchmm._kernels.{name}")
+        return globals()[name]

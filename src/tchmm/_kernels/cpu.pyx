@@ -5,7 +5,7 @@ cdef extern from *:
     #if defined(__GNUC__) && defined(__x86_64__)
     #define HAS_AVX2 (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
     #define HAS_AVX512 (HAS_AVX2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") \
-                        && __builtin_cpu_supports("avx512vl"))
+                        && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni"))
     #else
     #define HAS_AVX2 0
     #define HAS_AVX512 0

@@ -1,0 +1,29 @@
+"""The trained network as the arrays that the package ships."""
+
+import numpy as np
+
+from pretraining.network import BLOCKS_AHEAD, Encoder
+
+
+def _quantised(name: str, weights: np.ndarray, bias: np.ndarray) -> dict[str, np.ndarray]:
+    scale = np.abs(weights).max(axis=-1) / 127
+    levels = np.round(weights / scale[..., None]).astype(np.int8)
+    return {f"{name}.weights": levels, f"{name}.scale": scale, f"{name}.bias": bias}
+
+
+def arrays_of(encoder: Encoder, n_targets: int) -> dict[str, np.ndarray]:
+    trained = {name: value.numpy() for name, value in encoder.state_dict().items()}
+
+    def of_blocks(name: str) -> np.ndarray:
+        return np.stack([trained[f"blocks.{block}.{name}"] for block in range(len(BLOCKS_AHEAD))])
+
+    # Training gave the stem 3 x - 1.
+    arrays = _quantised("stem", 3 * trained["stem.weight"], trained["stem.bias"] - trained["stem.weight"].sum(axis=1))
+    for name in ("widen", "narrow"):
+        arrays |= _quantised(name, of_blocks(f"{name}.weight"), of_blocks(f"{name}.bias"))
+    return arrays | {
+        "taps": of_blocks("taps"),
+        "ahead": np.array(BLOCKS_AHEAD, np.int8),
+        "units.weights": trained["head.weight"][n_targets:].astype(np.float16),
+        "units.bias": trained["head.bias"][n_targets:],
+    }

@@ -1,0 +1,39 @@
+/* The integer primitive of the encoder. Each lane of an `ivec` holds four bytes. */
+#ifndef TCHMM_BYTES_H
+#define TCHMM_BYTES_H
+
+#include "vector.h"
+
+/* The sums that the registers hold: vectors of outputs, by steps. */
+#define TILE_VECTORS (LANES == 16 ? 4 : 2)
+#define TILE_STEPS 4
+
+PRIMITIVE ivec ivec_splat(int32_t x) { return x - (ivec){0}; }
+PRIMITIVE ivec ivec_load(const int32_t *p) { return *(const ivec *)p; }
+PRIMITIVE void ivec_store(int32_t *p, ivec x) { *(ivec *)p = x; }
+
+/* sums + the dot product of each lane's bytes. Those of x are 0 to 127, so that no pair of products overflows
+ * 16 bits, and every instruction set gives the same sums. */
+PRIMITIVE ivec add_byte_products(ivec sums, ivec x, ivec weights) {
+#if defined(X86) && VECTOR_BYTES == 64
+    /* GCC 12 copies the sums to and fro around the intrinsic. */
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(x), "v"(weights));
+    return sums;
+#elif defined(X86) && VECTOR_BYTES == 32
+    return sums + (ivec)_mm256_madd_epi16(_mm256_maddubs_epi16((__m256i)x, (__m256i)weights), _mm256_set1_epi16(1));
+#elif defined(X86)
+    __m128i w = (__m128i)weights;
+    return sums + (ivec)_mm_madd_epi16((__m128i)(x & 0xff00ff), _mm_srai_epi16(_mm_slli_epi16(w, 8), 8))
+                + (ivec)_mm_madd_epi16(_mm_srli_epi16((__m128i)x, 8), _mm_srai_epi16(w, 8));
+#elif defined(__ARM_FEATURE_DOTPROD) && VECTOR_BYTES == 16
+    return vdotq_s32(sums, (int8x16_t)x, (int8x16_t)weights);
+#elif defined(__aarch64__) && VECTOR_BYTES == 16
+    int8x16_t a = (int8x16_t)x, b = (int8x16_t)weights;
+    return vpadalq_s16(sums, vpaddq_s16(vmull_s8(vget_low_s8(a), vget_low_s8(b)), vmull_high_s8(a, b)));
+#else
+    for (int byte = 0; byte < 4; byte++) sums += (x >> 8 * byte & 0xff) * (((weights >> 8 * byte & 0xff) ^ 128) - 128);
+    return sums;
+#endif
+}
+
+#endif

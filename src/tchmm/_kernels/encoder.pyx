@@ -1,0 +1,271 @@
+"""The pretrained encoder: mel band powers to a vector for every step of three frames, with no look at the whole clip.
+
+    inputs = each frame's compressed powers above the noise floor, and their mean, over the recent peak level
+    x      = stem(inputs at three steps)
+    x      = x, delayed + narrow(rectified(widen(normalised(each channel filtered in time))))     for each block
+    output = normalised(x)
+
+`pretraining/` has the same in plain NumPy and PyTorch. A step's result does not depend on the chunks that it came in.
+"""
+cimport cython
+cimport numpy as cnp
+from libc.math cimport sqrtf
+from libc.stdint cimport int32_t
+from libc.string cimport memcpy, memset
+
+from tchmm._kernels.quantised cimport TILE_VECTORS, Layer, apply_layer, pack_levels
+from tchmm._kernels.scratch cimport Scratch, new_scratch, note_work, release, take, take_zeros
+from tchmm._kernels.vector cimport (
+    LANES, vec, vec_exp, vec_if_greater, vec_load, vec_log, vec_max, vec_min, vec_splat, vec_store, vec_sum,
+)
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    BANDS = 40
+    FRAMES = 3  # a step
+    WIDTH = 128
+    HIDDEN = 256
+    STEM_TAPS = 3
+    BLOCK_TAPS = 5
+    MOST_BLOCKS = 16
+    PIECE = 40  # steps at a time: a word's clip in one, and all its values in the cache
+    INPUT_WORDS = (BANDS + LANES - 1) & -LANES  # of a step: FRAMES + 1 rows of whole vectors, four bytes to a word
+
+cdef float COMPRESSION = 0.15
+cdef float LEVEL_DECAY = 0.98, FLOOR_FALL = 0.3, FLOOR_RISE = 0.015
+cdef float INPUT_GAIN = 50.0, MOST_NORMALISED = 4.0, MOST_HIDDEN = 4.0
+
+
+cdef struct Block:
+    const float* taps  # (BLOCK_TAPS, WIDTH), oldest first
+    Py_ssize_t ahead
+    Layer widen
+    Layer narrow
+
+
+cdef struct Memory:  # what one step leaves for the next; all zeros at the start
+    Py_ssize_t n_steps
+    float level
+    float[INPUT_WORDS] floors
+    int32_t[(STEM_TAPS - 1) * INPUT_WORDS] inputs
+    float[MOST_BLOCKS][(BLOCK_TAPS - 1) * WIDTH] earlier
+
+
+cdef struct Work:
+    int32_t[PIECE * HIDDEN] levels
+    float[2][(PIECE + BLOCK_TAPS - 1) * WIDTH] rows
+    float[PIECE * HIDDEN] hidden
+
+
+cdef void read_step(Memory* memory, const float* powers, Py_ssize_t stride, int32_t* out) noexcept nogil:
+    """One step's inputs from (BANDS, FRAMES) powers whose rows are `stride` apart; from silence if that is NULL."""
+    cdef float[FRAMES + 1][INPUT_WORDS] rows
+    cdef Py_ssize_t band, frame, at
+    cdef vec x, mean, floor, total = vec_splat(0.0), zero = vec_splat(0.0), tiny = vec_splat(1e-30)
+    cdef vec[FRAMES] compressed
+    memset(rows, 0, sizeof(rows))
+    for band in range(BANDS if powers != NULL else 0):
+        for frame in range(FRAMES):
+            rows[frame][band] = powers[band * stride + frame]
+    for band in range(INPUT_WORDS // LANES):
+        at, mean = band * LANES, zero
+        for frame in range(FRAMES):
+            x = vec_load(&rows[frame][at])
+            x = vec_if_greater(x, tiny, vec_exp(vec_splat(COMPRESSION) * vec_log(vec_max(x, tiny))), zero)
+            compressed[frame] = x
+            mean += x * vec_splat(1.0 / FRAMES)
+        floor = vec_load(memory.floors + at) if memory.n_steps else mean
+        floor += vec_min(vec_splat(FLOOR_FALL) * (mean - floor), vec_splat(FLOOR_RISE) * (mean - floor))
+        floor = vec_if_greater(floor, tiny, floor, zero)  # or long silence would end in slow denormal numbers
+        vec_store(memory.floors + at, floor)
+        for frame in range(FRAMES):
+            vec_store(&rows[frame][at], compressed[frame] - floor)
+        vec_store(&rows[FRAMES][at], mean)
+        total += mean
+    memory.level = max(vec_sum(total) / BANDS, LEVEL_DECAY * memory.level, 1e-6)
+    memory.n_steps += 1
+    pack_levels(&rows[0][0], INPUT_WORDS, INPUT_GAIN / memory.level, 0, out)
+
+
+cdef inline float inverse_size(const float* row) noexcept nogil:
+    cdef vec squares = vec_splat(0.0)
+    cdef Py_ssize_t v
+    for v in range(WIDTH // LANES):
+        squares += vec_load(row + v * LANES) * vec_load(row + v * LANES)
+    return 1 / sqrtf(vec_sum(squares) / WIDTH + <float>1e-6)
+
+
+cdef void run_block(const Block* block, const float* rows, Py_ssize_t n, Work* work, float* out) noexcept nogil:
+    """`rows` starts BLOCK_TAPS - 1 steps early."""
+    cdef Py_ssize_t t, v, tap
+    cdef vec x
+    for v in range(WIDTH // LANES):
+        for t in range(n):
+            x = vec_splat(0.0)
+            for tap in range(BLOCK_TAPS):
+                x += vec_load(block.taps + tap * WIDTH + v * LANES) * vec_load(rows + (t + tap) * WIDTH + v * LANES)
+            vec_store(out + t * WIDTH + v * LANES, x)
+    for t in range(n):
+        work.hidden[t] = inverse_size(out + t * WIDTH) * (<float>63.5 / MOST_NORMALISED)
+    for t in range(n):
+        pack_levels(out + t * WIDTH, WIDTH // 4, work.hidden[t], 63.5, work.levels + t * (WIDTH // 4))
+    apply_layer(&block.widen, work.levels, WIDTH // 4, n, NULL, work.hidden)
+    pack_levels(work.hidden, n * (HIDDEN // 4), 127 / MOST_HIDDEN, 0, work.levels)
+    apply_layer(&block.narrow, work.levels, HIDDEN // 4, n, rows + (BLOCK_TAPS - 1 - block.ahead) * WIDTH, out)
+
+
+@cython.final
+cdef class Encoder:
+    """stem, and each block's widen and narrow: (int8 weights (outputs, inputs), their scale, bias (outputs,)).
+
+    blocks: (taps, steps that it looks ahead, widen, narrow) for each.
+    """
+
+    cdef Scratch tables
+    cdef Layer stem
+    cdef Block[MOST_BLOCKS] blocks
+    cdef Py_ssize_t n_blocks
+    cdef readonly Py_ssize_t look_ahead  # steps
+
+    def __cinit__(self, stem, list blocks not None):
+        cdef Block* block
+        weights, scale, bias = stem
+        if len(blocks) > MOST_BLOCKS or weights.shape != (WIDTH, STEM_TAPS * (FRAMES + 1) * BANDS):
+            raise ValueError("the encoder's sizes are out of range")
+        weights = np.pad(weights.reshape(WIDTH, -1, BANDS), ((0, 0), (0, 0), (0, INPUT_WORDS - BANDS)))
+        self.stem = self.lay_out(weights.reshape(WIDTH, -1), scale, bias, WIDTH, 4 * STEM_TAPS * INPUT_WORDS,
+                                 INPUT_GAIN, 0)
+        self.look_ahead = STEM_TAPS // 2
+        for taps, ahead, widen, narrow in blocks:
+            if taps.shape != (BLOCK_TAPS, WIDTH) or not 0 <= ahead < BLOCK_TAPS:
+                raise ValueError("a block's taps do not fit the encoder")
+            block = self.blocks + self.n_blocks
+            block.taps, block.ahead = <const float*>self.keep(taps.astype(np.float32)), ahead
+            block.widen = self.lay_out(widen[0], widen[1], widen[2], HIDDEN, WIDTH, 63.5 / MOST_NORMALISED, 63.5)
+            block.narrow = self.lay_out(narrow[0], narrow[1], narrow[2], WIDTH, HIDDEN, 127 / MOST_HIDDEN, 0)
+            self.n_blocks += 1
+            self.look_ahead += ahead
+
+    def __dealloc__(self):
+        release(&self.tables)
+
+    cdef const void* keep(self, array) except NULL:
+        cdef bytes content = array.tobytes()
+        return memcpy(take(&self.tables, len(content)), <const char*>content, len(content))
+
+    cdef Layer lay_out(self, weights, scale, bias, n_outputs, n_inputs, double gain, double zero) except *:
+        """For inputs that come as the levels gain x + zero."""
+        if not (weights.dtype == np.int8 and weights.shape == (n_outputs, n_inputs)
+                and scale.shape == bias.shape == (n_outputs,)):
+            raise ValueError("a layer's weights do not fit the encoder")
+        tiles = weights.reshape(-1, TILE_VECTORS * LANES, n_inputs // (4 * LANES), 4, LANES).transpose(0, 2, 4, 1, 3)
+        words = np.ascontiguousarray(tiles).view("<i4").astype(np.int32)
+        scale = scale.astype(np.float64) / gain
+        bias = bias - zero * scale * weights.sum(axis=1)
+        return Layer(<const int32_t*>self.keep(words), <const float*>self.keep(scale.astype(np.float32)),
+                     <const float*>self.keep(bias.astype(np.float32)), n_inputs // 4, n_outputs)
+
+    cdef float* run_piece(self, Memory* memory, Work* work, Py_ssize_t n) noexcept nogil:
+        """From the inputs in `work.levels`, after those of earlier steps, to the last block's rows."""
+        cdef Py_ssize_t b, early = (BLOCK_TAPS - 1) * WIDTH
+        cdef float* rows = work.rows[0]
+        memcpy(work.levels, memory.inputs, sizeof(memory.inputs))
+        memcpy(memory.inputs, work.levels + n * INPUT_WORDS, sizeof(memory.inputs))
+        apply_layer(&self.stem, work.levels, INPUT_WORDS, n, NULL, rows + early)
+        for b in range(self.n_blocks):
+            memcpy(rows, memory.earlier[b], early * sizeof(float))
+            memcpy(memory.earlier[b], rows + n * WIDTH, early * sizeof(float))
+            run_block(self.blocks + b, rows, n, work, work.rows[(b + 1) % 2] + early)
+            rows = work.rows[(b + 1) % 2]
+        return rows + early
+
+    cdef int run(self, Memory* memory, Work* work, const float* powers, Py_ssize_t stride, Py_ssize_t n_heard,
+                 Py_ssize_t n_silent, float* out, Scratch* scratch) except -1 nogil:
+        """Take n_heard steps of powers and then silent ones, and write the outputs that they complete."""
+        cdef Py_ssize_t done = 0, n, t, v
+        cdef const float* rows
+        cdef vec gain, most = vec_splat(MOST_NORMALISED)
+        while done < n_heard + n_silent:
+            n = min(n_heard + n_silent - done, PIECE)
+            for t in range(n):
+                read_step(memory, powers + (done + t) * FRAMES if done + t < n_heard else NULL, stride,
+                          work.levels + (t + STEM_TAPS - 1) * INPUT_WORDS)
+            rows = self.run_piece(memory, work, n)
+            for t in range(max(self.look_ahead - (memory.n_steps - n), 0), n):
+                gain = vec_splat(inverse_size(rows + t * WIDTH))
+                for v in range(WIDTH // LANES):
+                    vec_store(out + v * LANES,
+                              vec_min(vec_max(gain * vec_load(rows + t * WIDTH + v * LANES), -most), most))
+                out += WIDTH
+            done += n
+            note_work(scratch, n * self.n_blocks * WIDTH * HIDDEN // 16)
+        return 0
+
+    def encode(self, list clips not None):
+        """Each clip's (BANDS, frames) powers by itself, to features (steps, WIDTH) and where each clip's start."""
+        cdef list powers = [checked_powers(clip) for clip in clips]
+        cdef Py_ssize_t n_clips = len(powers), i
+        cdef cnp.ndarray starts = np.zeros(n_clips + 1, np.intp), clip, features
+        cdef Py_ssize_t* firsts = <Py_ssize_t*>starts.data
+        cdef Scratch scratch = new_scratch()
+        cdef Memory* memory
+        cdef Work* work
+        try:
+            memory, work = <Memory*>take(&scratch, sizeof(Memory)), <Work*>take(&scratch, sizeof(Work))
+            values = <const float**>take(&scratch, n_clips * sizeof(float*))
+            lengths = <Py_ssize_t*>take(&scratch, n_clips * sizeof(Py_ssize_t))
+            for i in range(n_clips):
+                clip = powers[i]
+                values[i], lengths[i] = <const float*>clip.data, clip.shape[1]
+                firsts[i + 1] = firsts[i] + lengths[i] // FRAMES
+            features = np.empty((firsts[n_clips], WIDTH), np.float32)
+            with nogil:
+                for i in range(n_clips):
+                    memset(memory, 0, sizeof(Memory) - (MOST_BLOCKS - self.n_blocks) * sizeof(memory.earlier[0]))
+                    self.run(memory, work, values[i], lengths[i], lengths[i] // FRAMES, self.look_ahead,
+                             <float*>features.data + firsts[i] * WIDTH, &scratch)
+        finally:
+            release(&scratch)
+        return features, starts
+
+
+cdef cnp.ndarray checked_powers(powers):
+    cdef cnp.ndarray array = cnp.PyArray_FROM_OTF(powers, cnp.NPY_FLOAT32,
+                                                  cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST)
+    if array.ndim != 2 or array.shape[0] != BANDS:
+        raise ValueError(f"the encoder needs powers of shape ({BANDS}, frames)")
+    return array
+
+
+@cython.final
+cdef class EncoderStream:
+    """The same features as `Encoder.encode` gives, as soon as their look-ahead has come. It keeps the GIL."""
+
+    cdef Encoder encoder
+    cdef Scratch scratch
+    cdef Memory* memory
+    cdef Work* work
+
+    def __cinit__(self, Encoder encoder not None):
+        self.encoder, self.work = encoder, <Work*>take(&self.scratch, sizeof(Work))
+        self.memory = <Memory*>take_zeros(&self.scratch, sizeof(Memory) // sizeof(float))
+
+    def __dealloc__(self):
+        release(&self.scratch)
+
+    def feed(self, powers, bint last=False):
+        """Take whole steps of (BANDS, frames) powers. After the `last` of a recording, the stream starts afresh."""
+        cdef cnp.ndarray given = checked_powers(powers)
+        cdef Py_ssize_t n = given.shape[1] // FRAMES, ahead = self.encoder.look_ahead
+        if given.shape[1] % FRAMES:
+            raise ValueError(f"a stream takes {FRAMES} frames at a time")
+        cdef cnp.npy_intp[2] shape = [max(n + last * ahead - max(ahead - self.memory.n_steps, 0), 0), WIDTH]
+        cdef cnp.ndarray features = cnp.PyArray_EMPTY(2, shape, cnp.NPY_FLOAT32, 0)
+        self.encoder.run(self.memory, self.work, <const float*>given.data, given.shape[1], n, last * ahead,
+                         <float*>features.data, &self.scratch)
+        if last:
+            memset(self.memory, 0, sizeof(Memory))
+        return features

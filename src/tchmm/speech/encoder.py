@@ -1,0 +1,65 @@
+"""The pretrained encoder, as data. `pretraining/` makes it, and `_kernels/encoder.pyx` runs it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from tchmm import kernels
+from tchmm.arrays import AnyArray, Floats
+from tchmm.audio.spectra import mel_analyser
+from tchmm.speech.engine import WIDE_RATE
+
+N_BANDS = 40
+FRAMES_A_STEP = 3
+PRETRAINED = Path(__file__).with_name("pretrained.npz")
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """A vector for every 30 ms of audio at 16 kHz. `pretraining/README.md` lists the arrays."""
+
+    arrays: Mapping[str, AnyArray]
+
+    @cached_property
+    def compiled(self) -> "kernels.encoder.Encoder":
+        def layer(name: str, *block: int) -> list[AnyArray]:
+            return [self.arrays[f"{name}.{part}"][block] for part in ("weights", "scale", "bias")]
+
+        timing = zip(self.arrays["taps"], self.arrays["ahead"].tolist(), strict=True)
+        blocks = [(taps, ahead, layer("widen", b), layer("narrow", b)) for b, (taps, ahead) in enumerate(timing)]
+        return kernels.encoder.Encoder(layer("stem"), blocks)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Encoder, (self.arrays,)
+
+    def of_powers(self, clips: Sequence[Floats]) -> list[Floats]:
+        """(steps, width) for each clip's (N_BANDS, frames) mel powers."""
+        features, starts = self.compiled.encode(list(clips))
+        return [features[first:stop] for first, stop in zip(starts[:-1].tolist(), starts[1:].tolist(), strict=True)]
+
+    def of_samples(self, clips: Sequence[Floats]) -> list[Floats]:
+        return self.of_powers(mel_analyser(WIDE_RATE, N_BANDS).powers_of(list(clips)))
+
+    def speech_odds(self, features: Floats) -> Floats:
+        """The log odds, at each step, that someone speaks: those of all units of speech together."""
+        odds = features @ self.arrays["units.weights"].T.astype(np.float32) + self.arrays["units.bias"]
+        peak = odds.max(axis=1)
+        total: Floats = peak + np.log(np.exp(odds - peak[:, None]).sum(axis=1))
+        return total
+
+    def imagine(self, kind: Literal["speech", "background"], n_steps: int, rng: np.random.Generator) -> Floats:
+        """Unrelated steps of any speech, or of any other sound, as the encoder would give them."""
+        counts, means, spread = (self.arrays[f"{kind}.{part}"] for part in ("counts", "means", "spread"))
+        steps: Floats = rng.standard_normal((n_steps, len(spread)), np.float32) @ spread.astype(np.float32)
+        steps += means[rng.choice(len(counts), n_steps, p=counts / counts.sum())]
+        return steps
+
+
+@cache
+def pretrained() -> Encoder:
+    with np.load(PRETRAINED) as arrays:
+        return Encoder(dict(arrays))
