@@ -61,12 +61,21 @@ def test_words_and_speakers_may_come_in_either_order(tmp_path, pattern):
     [
         (["{word}_{take}.wav"], {"words": ["seven_five", "seven_no"], "people": ["andy"], "n_takes": 3}),
         (["{word}_{number}.wav"], {"words": ["seven_five", "seven_no", "stop_five", "stop_no"]}),
+        (["{word}_{take}.wav"], {"words": ["seven_five", "seven_no", "stop_five"], "people": ["andy"], "n_takes": 4}),
         (["{speaker}/{word}_{take}.wav"], {"people": ["andy"]}),
         (["{speaker}/rec{number}.wav"], {}),
         (["dataset/{word}/{speaker}_{take}.wav", "raw/{word}/{speaker}_{take}.wav"], {}),
         (["dataset/{word}/{speaker}_{take}.wav", "raw/{number}.wav"], {}),
     ],
-    ids=["phrases", "crossed phrases", "one person's folder", "people's folders", "download", "download, flat raw"],
+    ids=[
+        "phrases",
+        "crossed phrases",
+        "half crossed",
+        "one person's folder",
+        "people's folders",
+        "download",
+        "download, flat raw",
+    ],
 )
 def test_takes_that_disagree_with_each_other_are_no_vocabulary(tmp_path, patterns, options):
     for pattern in patterns:

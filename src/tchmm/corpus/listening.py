@@ -17,18 +17,19 @@ from tchmm.corpus.entries import Entry, reserved
 from tchmm.errors import CorpusError, TchmmError
 from tchmm.speech.cutting import cut_takes
 from tchmm.speech.engine import WIDE_RATE
-from tchmm.speech.likeness import Voice, band_powers, outline, voice_gaps, voice_of, word_gaps
+from tchmm.speech.likeness import Voice, outline, voice_gaps, voice_of, word_gaps
 from tchmm.spelling import clean
 
 MOST_WORDS, MOST_NAMES, MOST_TAKES = 6, 6, 72  # heard of a corpus
 MOST_PAIRS = 150  # of each kind
 FEWEST_TAKES = 4
-NOISY_DB = 24  # from the loudest frame down to the background
-# In the units of `word_gaps`. They were set on small subsets of the public corpora's training parts.
-ONE_WORD, SEVERAL_WORDS = 0.12, 0.28  # takes nearer than the first are one word; only past the second may they not be
-CONFIRMED, SWAPPED, SURELY_SWAPPED = -0.17, 0.05, 0.17  # leads of the other reading of the names
-ONE_VOICE = -0.27  # an excess that two people hardly reach
-TWO_VOICES = 0.68  # a voice gap that one person hardly reaches
+# In the units of `word_gaps` and `voice_gaps`. They were set on small subsets of the public corpora's training parts.
+ANOTHER_WORD = 0.5  # a gap that takes of one word seldom pass
+ANOTHER_PART = 0.6  # the same for their worst third, among any speakers
+DEVIATION = 0.3  # of a gap, for one take
+SWAPPED_LEAD = 0.15
+APART = 0.88  # of the gap between words: takes that lie nearer each other make a vocabulary
+ONE_VOICE, OTHER_PEOPLE = 0.4, 0.08  # the usual gap within a voice; what other people add to it at the least
 _TAKE_NUMBER = re.compile(r"[\s_-]*\(?\d+\)?$")
 
 
@@ -67,22 +68,17 @@ def _hear(entry: Entry) -> _Heard | None:
     samples = samples[cut_takes(samples, WIDE_RATE, entry.word)[0]]
     if (span := find_endpoints(samples, WIDE_RATE, PHRASE_PAUSE)) is None:
         return None
-    powers = band_powers(samples, WIDE_RATE)
-    voice = voice_of(samples, WIDE_RATE, powers, span)
-    return _Heard(entry.word, _other_name(entry).casefold(), outline(powers[:, span]), voice)
+    voice = voice_of(samples, WIDE_RATE, span)
+    return _Heard(entry.word, _other_name(entry).casefold(), outline(samples, WIDE_RATE), voice)
 
 
 class _Gaps(NamedTuple):
     """The means over one kind of pair."""
 
     word: float
+    part: float  # of the worst third
     voice: float
-    doubt: float  # about the standard error of the excess
-
-    @property
-    def excess(self) -> float:
-        """High for two words in one voice, and low for one word in two voices."""
-        return self.word - self.voice
+    doubt: float  # about their standard error
 
 
 def _gaps(heard: Sequence[_Heard], wanted: Bools) -> _Gaps | None:
@@ -90,9 +86,9 @@ def _gaps(heard: Sequence[_Heard], wanted: Bools) -> _Gaps | None:
     if not len(pairs):
         return None
     pairs = np.random.default_rng(0).permutation(pairs)[:MOST_PAIRS]
-    word = word_gaps([take.outline for take in heard], pairs)
-    voice = voice_gaps([take.voice for take in heard], pairs)
-    return _Gaps(float(word.mean()), float(voice.mean()), 0.15 / len(np.unique(pairs)) ** 0.5)
+    word, part = word_gaps([take.outline for take in heard], pairs).mean(axis=1).tolist()
+    voice = float(voice_gaps([take.voice for take in heard], pairs).mean())
+    return _Gaps(word, part, voice, DEVIATION / len(np.unique(pairs)) ** 0.5)
 
 
 class _Verdict(Enum):
@@ -102,36 +98,13 @@ class _Verdict(Enum):
     SEVERAL_IN_ONE = auto()
 
 
-def _is_noisy(heard: Sequence[_Heard]) -> bool:
-    contrasts = [take.voice.level - np.logaddexp.reduce(take.voice.background) for take in heard]
-    return bool(np.median(contrasts) < NOISY_DB / 10 * np.log(10))
-
-
-def _exchange(by_word: _Gaps, by_name: _Gaps, flat: bool) -> _Verdict | None:
-    """Which of the two labels goes with what is said, and which with the voice. None if that is not plain."""
-    lead = by_word.excess - by_name.excess
-    if lead < (CONFIRMED if flat else SWAPPED) or by_word.word < ONE_WORD:
-        return _Verdict.AS_NAMED
-    if lead < by_name.doubt + SWAPPED or by_word.word < 0.8 * by_name.word:
-        return None
-    are_people = by_word.voice < min(by_name.voice - 0.1, TWO_VOICES) and by_name.voice > 0.8 * TWO_VOICES
-    sure = are_people and lead > by_name.doubt + SURELY_SWAPPED and by_word.word > by_name.word
-    return _Verdict.SWAPPED if sure else _Verdict.PERHAPS_SWAPPED
-
-
-def _names_are_words(by_word: _Gaps, by_both: _Gaps | None, caution: float) -> bool:
-    """Another speaker changes the voice more than the word. A name that does the opposite is part of what is said."""
-    differ = caution < 0 or by_word.word > (max(1.1 * by_both.word, ONE_WORD) if by_both else 1.5 * ONE_WORD)
-    usual = by_both.excess if by_both else ONE_VOICE
-    if by_both and by_word.word > 2 * max(by_both.word, ONE_WORD):  # takes that are near copies set too high a bar
-        usual = min(usual, ONE_VOICE)
-    return differ and by_word.excess > usual + caution * (by_both or by_word).doubt
-
-
-def _takes_disagree(within: _Gaps, between: _Gaps, caution: float) -> bool:
-    if within.excess > between.excess + 3 * within.doubt:  # they agree only in the voice
-        return within.word > max(0.7 * between.word, 0.75 * SEVERAL_WORDS)
-    return within.word > max(0.95 * between.word, SEVERAL_WORDS + (1 + max(caution, 0)) * within.doubt)
+def _names_are_words(by_word: _Gaps, by_both: _Gaps | None, flat: bool) -> bool:
+    """Another speaker changes the voice with the word. A name that changes only the word is part of what is said."""
+    voice_change = by_word.voice - (by_both.voice if by_both else ONE_VOICE)
+    if max(by_word.word, by_word.part - voice_change / 2) > ANOTHER_WORD + by_word.doubt:
+        return True
+    # No one made a folder for these words, and "on" and "off" differ by little: flat names get no benefit of the doubt.
+    return flat and by_both is not None and by_word.part - by_both.part > max(2 * voice_change, 0) + by_both.doubt / 4
 
 
 def _judge(heard: Sequence[_Heard], flat: bool) -> _Verdict:
@@ -139,17 +112,22 @@ def _judge(heard: Sequence[_Heard], flat: bool) -> _Verdict:
     words, names = np.array([(take.word, take.name) for take in heard]).T
     same_word, same_name = words[:, None] == words, names[:, None] == names
     by_word, by_name = _gaps(heard, same_word & ~same_name), _gaps(heard, ~same_word & same_name)
-    if by_word and by_name and (verdict := _exchange(by_word, by_name, flat)):
-        return verdict
-    # Standard errors that a fault must exceed. Folders that someone named for several words get the benefit of the
-    # doubt. Flat names whose "speakers" each say one word, like light_on_1 and light_off_1, have to prove themselves.
-    caution = ((0.5 if by_name else -1) if flat else 0.5 if same_word.all() else 2) + 2 * _is_noisy(heard)
-    if by_word and _names_are_words(by_word, _gaps(heard, same_word & same_name), caution):
-        return _Verdict.SEVERAL_IN_ONE
+    if by_word and by_name and by_word.word > ANOTHER_WORD and by_word.part > by_name.part + SWAPPED_LEAD:
+        are_people = by_name.voice > by_word.voice + OTHER_PEOPLE
+        plain = by_word.word > by_name.word + SWAPPED_LEAD + by_name.doubt / 2
+        return _Verdict.SWAPPED if are_people and plain else _Verdict.PERHAPS_SWAPPED
+    if by_word and by_name and not flat and by_word.part < by_name.part:
+        return _Verdict.AS_NAMED
     within, between = _gaps(heard, same_word), _gaps(heard, ~same_word)
-    if within and between and _takes_disagree(within, between, caution):
-        return _Verdict.SEVERAL_IN_ONE
-    return _Verdict.AS_NAMED
+    # Noise and many voices widen all gaps, so it is only beside those between words that they tell.
+    unlike = by_word or within
+    if not within or not unlike or (between and not (flat and by_word) and unlike.word < APART * between.word):
+        return _Verdict.AS_NAMED
+    if by_word:
+        several = _names_are_words(by_word, _gaps(heard, same_word & same_name), flat)
+    else:
+        several = within.part > (ANOTHER_WORD if between else ANOTHER_PART) + within.doubt
+    return _Verdict.SEVERAL_IN_ONE if several else _Verdict.AS_NAMED
 
 
 def _some(labels: Iterable[str]) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -10,14 +11,14 @@ import numpy as np
 from tchmm.arrays import Floats, Ints
 from tchmm.audio.endpoints import LONGEST_GAP, N_BANDS, SHORTEST_PULSE, find_utterances, join_runs, low_level, runs
 from tchmm.audio.spectra import frame_sizes, mel_analyser
-from tchmm.speech.likeness import band_powers, outline, word_gaps
+from tchmm.speech.likeness import outline, word_gaps
 
 PAUSES = (10, 15, LONGEST_GAP, 35, 50, 70, 100, 150)  # frames; each is tried as the longest inside a take
 SHORTEST_TAKE = 12  # frames
 LOUD_DB, LOUD_MARGIN = 11, 7  # below the peak; frames to either side, for a take's weaker ends
 LOUD_SECONDS = 1.8  # three takes in noise need no less
 # The widest `word_gaps` between takes: where the parts could be those of one saying, for two parts, and for more.
-ALIKE_IN_DOUBT, ALIKE_TWICE, ALIKE_OFTEN = 0.14, 0.24, 0.36
+ALIKE_IN_DOUBT, ALIKE_TWICE, ALIKE_OFTEN = 0.28, 0.45, 0.58
 MOST_COMPARED = 12  # recordings
 
 
@@ -58,8 +59,8 @@ def _groupings(samples: Floats, rate: int, n_words: int) -> list[Ints]:
 
 def _unlikeness(outlines: list[Floats], spans: Ints) -> float:
     """Of neighbours, so that the two words of a repeated phrase do not pass for takes."""
-    gaps = word_gaps(outlines, np.array(list(pairwise(range(len(spans))))))
-    return float(np.mean(gaps + 0.15 * np.maximum(np.abs(np.diff(np.log(spans[:, 1] - spans[:, 0]))) - 0.3, 0)))
+    gaps = word_gaps(outlines, np.array(list(pairwise(range(len(spans))))))[0]
+    return float(np.mean(gaps + 0.25 * np.maximum(np.abs(np.diff(np.log(spans[:, 1] - spans[:, 0]))) - 0.3, 0)))
 
 
 def _allowed(spans: Ints, n_words: int) -> float:
@@ -79,15 +80,15 @@ def find_parts(samples: Floats, rate: int, text: str = "") -> Parts | None:
         ways = ways[1:]  # the finest parts are the phrase's own words
     if not ways:
         return None
-    powers = band_powers(samples, rate)
-    outlines = [[outline(powers[:, start:stop]) for start, stop in way] for way in ways]
+    hop = frame_sizes(rate)[1]
+    cuts = [list(pairwise([0, *((way[1:, 0] + way[:-1, 1] + 2) // 2 * hop).tolist(), len(samples)])) for way in ways]
+    outline_of = cache(lambda first, stop: outline(samples[first:stop], rate))
+    outlines = [[outline_of(*ends) for ends in way] for way in cuts]
     gaps = np.array(list(map(_unlikeness, outlines, ways)))
     doubts = gaps / [_allowed(way, len(words)) for way in ways]
-    good = (doubts < 1) & (gaps < 2 * gaps.min() + 0.05)
+    good = (doubts < 1) & (gaps < 2 * gaps.min() + 0.08)
     best = int(good.argmax() if good.any() else doubts.argmin())
-    cuts = (ways[best][1:, 0] + ways[best][:-1, 1] + 2) // 2 * frame_sizes(rate)[1]
-    slices = [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(samples)])]
-    return Parts(slices, outlines[best], float(doubts[best]))
+    return Parts([slice(*ends) for ends in cuts[best]], outlines[best], float(doubts[best]))
 
 
 def cut_takes(samples: Floats, rate: int, text: str = "") -> list[slice]:
@@ -103,8 +104,10 @@ def _order_matters(recordings: Sequence[Parts]) -> bool:
     own = np.arange(len(outlines))
     same = (own + n_parts) % len(own)
     shifted = same // n_parts * n_parts + (same + 1) % n_parts
-    in_place, out_of_place = (word_gaps(outlines, np.stack([own, other], axis=1)).mean() for other in (same, shifted))
-    return bool(out_of_place > 1.2 * in_place + 0.04)
+    in_place, out_of_place = (
+        word_gaps(outlines, np.stack([own, other], axis=1))[0].mean() for other in (same, shifted)
+    )
+    return bool(out_of_place > 1.2 * in_place + 0.07)
 
 
 def are_takes(recordings: Sequence[Parts]) -> list[bool]:

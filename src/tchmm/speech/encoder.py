@@ -33,6 +33,16 @@ class Encoder:
         blocks = [(taps, ahead, layer("widen", b), layer("narrow", b)) for b, (taps, ahead) in enumerate(timing)]
         return kernels.encoder.Encoder(layer("stem"), blocks)
 
+    @cached_property
+    def usual_speech(self) -> Floats:
+        """The mean of the features where someone speaks."""
+        mean: Floats = np.average(self.arrays["speech.means"].astype(np.float32), 0, self.arrays["speech.counts"])
+        return mean.astype(np.float32)
+
+    @cached_property
+    def _unit_weights(self) -> Floats:
+        return self.arrays["units.weights"].T.astype(np.float32)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Encoder, (self.arrays,)
 
@@ -46,7 +56,7 @@ class Encoder:
 
     def speech_odds(self, features: Floats) -> Floats:
         """The log odds, at each step, that someone speaks: those of all units of speech together."""
-        odds = features @ self.arrays["units.weights"].T.astype(np.float32) + self.arrays["units.bias"]
+        odds = features @ self._unit_weights + self.arrays["units.bias"]
         peak = odds.max(axis=1)
         total: Floats = peak + np.log(np.exp(odds - peak[:, None]).sum(axis=1))
         return total

@@ -1,55 +1,53 @@
-"""How far apart two takes are in what is said, and in who says it. No model is needed."""
+"""How far apart two takes are in what is said, and in who says it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tchmm.arrays import Floats, Ints
-from tchmm.audio.cepstra import cosine_basis, deltas
+from tchmm.audio.cepstra import cosine_basis
 from tchmm.audio.endpoints import N_BANDS, low_level
+from tchmm.audio.sound import Audio
 from tchmm.audio.spectra import frame_sizes, mel_analyser
+from tchmm.speech.encoder import pretrained
+from tchmm.speech.engine import WIDE_RATE
 from tchmm.trellis.paths import viterbi_batch
 
 N_POINTS = 32  # that each take is brought to, whatever its length
-N_CEPSTRA = 6  # higher ones tell more of the voice than of the word
-FINE_CEPSTRA = 14  # and up
+FINE_CEPSTRA = 14  # and up: they tell more of the voice than of the word
 PITCH_HERTZ = (70, 440)
 # A path may hold a point or pass over one, at a small cost.
 _WARPS = np.where(sum(np.eye(N_POINTS, k=step) for step in range(3)), 0.05 * np.eye(N_POINTS, k=1) - 0.05, -np.inf)
+_LATE_START = -0.1 * np.arange(N_POINTS)
 
 
-def band_powers(samples: Floats, rate: int) -> Floats:
-    return mel_analyser(rate, N_BANDS).powers(samples)
-
-
-def _log_cepstra(speech: Floats, depth: float, n_cepstra: int) -> Floats:
-    cepstra: Floats = np.log(speech + depth * speech.sum(axis=0).max() + 1e-30).T @ cosine_basis(N_BANDS, n_cepstra)
-    return cepstra
-
-
-def outline(speech: Floats) -> Floats:
-    """How the `band_powers` of some speech move, as points of about unit length."""
-    cepstra = _log_cepstra(speech, 1e-4, N_CEPSTRA)
-    cepstra = np.pad((cepstra - cepstra.mean(axis=0)) * np.arange(1, N_CEPSTRA + 1) ** 0.3, ((1, 1), (0, 0)), "edge")
-    smooth = cepstra[:-2] + cepstra[1:-1] + cepstra[2:]
-    points = smooth[np.linspace(0, len(smooth) - 1, N_POINTS).round().astype(int)]
-    points = np.concatenate([points, 1.5 * deltas(points)], axis=1)
-    lengths = (points**2).sum(axis=1, keepdims=True)
-    scaled: Floats = points / np.sqrt(lengths + 0.15 * lengths.mean() + 1e-9)
-    return scaled.astype(np.float32)
+def outline(samples: Floats, rate: int) -> Floats:
+    """What is said in some speech: the encoder's features from its first to its last sound, as unit vectors."""
+    encoder = pretrained()
+    (steps,) = encoder.of_samples([np.pad(Audio(samples, rate).at(WIDE_RATE), (0, WIDE_RATE // 20))])
+    # Bounded odds let a phrase's own pauses cost little.
+    totals = np.append(0, np.clip(encoder.speech_odds(steps), -0.5, 3).cumsum())
+    stop = max(int((totals - np.minimum.accumulate(totals)).argmax()), 1)
+    points = steps[np.linspace(totals[:stop].argmin(), stop - 1, N_POINTS).round().astype(int)] - encoder.usual_speech
+    scaled: Floats = points / np.linalg.norm(points, axis=1, keepdims=True)
+    return scaled
 
 
 def word_gaps(outlines: Sequence[Floats], pairs: Ints) -> Floats:
-    """For each of (n, 2) pairs of outlines, their distance under the best time warp.
+    """(2, n) for (n, 2) pairs of outlines: their distance under the best time warp, and that in its worst third.
 
-    It is about 0.1 for one word in one voice, 0.2 for one word in two voices, and 0.4 for two words.
+    The first is about 0.25 for one word in one voice, 0.4 for one word in two voices, and 0.75 for two words.
     """
     first, second = np.array(outlines)[pairs.T]
-    lengths = (first**2).sum(axis=2)[:, :, None] + (second**2).sum(axis=2)[:, None]
-    closeness = np.minimum(first @ second.transpose(0, 2, 1) - lengths / 2, 0)
+    closeness = np.minimum(first @ second.transpose(0, 2, 1) - 1, 0)
     both_ways = np.concatenate([closeness, closeness.transpose(0, 2, 1)])
-    gaps: Floats = -viterbi_batch(both_ways, _WARPS, paths=False).score.reshape(2, -1).mean(axis=0) / N_POINTS
+    paths = viterbi_batch(both_ways, _WARPS, None, _LATE_START, _LATE_START[::-1]).path
+    assert paths is not None
+    along = -np.take_along_axis(both_ways, paths[:, :, None], 2)[:, :, 0]
+    thirds = sliding_window_view(along, N_POINTS // 3, axis=1).mean(axis=2)
+    gaps: Floats = np.reshape([along.mean(axis=1), thirds.max(axis=1)], (2, 2, -1)).mean(axis=1)
     return gaps
 
 
@@ -72,20 +70,21 @@ def _period(samples: Floats, rate: int, frames: Ints) -> float:
     return float(np.median(lags.argmax(axis=1) + shortest))
 
 
-def voice_of(samples: Floats, rate: int, powers: Floats, span: slice) -> Voice:
+def voice_of(samples: Floats, rate: int, span: slice) -> Voice:
+    powers = mel_analyser(rate, N_BANDS).powers(samples)
     speech = powers[:, span]
     voiced = span.start + np.argsort(-speech[: N_BANDS // 3].sum(axis=0))[: np.clip(speech.shape[1] // 3, 4, 24)]
     peak = float(speech.sum(axis=0).max())
     return Voice(
         np.log(_period(samples, rate, voiced)),
-        _log_cepstra(speech, 1e-6, N_BANDS).mean(axis=0)[FINE_CEPSTRA:],
+        (np.log(speech + 1e-6 * peak + 1e-30).mean(axis=1) @ cosine_basis(N_BANDS, N_BANDS))[FINE_CEPSTRA:],
         np.log(low_level(powers) + 1e-12),
         np.log(peak),
     )
 
 
 def voice_gaps(voices: Sequence[Voice], pairs: Ints) -> Floats:
-    """The same for voices, weighted to the scale of `word_gaps`: about 0.45 for one voice, and 0.8 for two."""
+    """For each pair of voices, their distance: about 0.45 for one voice, and 0.8 for two."""
     period, timbre, background, level = (
         np.abs(np.subtract(*np.array(part)[pairs.T])) for part in zip(*voices, strict=True)
     )
