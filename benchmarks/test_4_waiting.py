@@ -30,15 +30,16 @@ def recording(arabic, data):
 
 
 @pytest.mark.parametrize("side", ["tchmm", '`python -c "import numpy, soundfile"`'])
-def test_start_up(timed, model_file, data, side):
-    file = next((data / "arabic14/test/one").iterdir())
+@pytest.mark.parametrize("kind", ["WAV", "FLAC"])
+def test_start_up(timed, model_file, arabic, tmp_path, kind, side):
+    soundfile.write(file := tmp_path / f"clip.{kind}", arabic[1].clips[0], 16000)
     command = (
         [COMMAND, "recognize", model_file, file]
         if side == "tchmm"
         else [sys.executable, "-c", "import numpy, soundfile"]
     )
     timed(
-        "`tchmm recognize`, one file",
+        f"`tchmm recognize`, one {kind} file",
         side,
         lambda: subprocess.run(command, check=True, capture_output=True),
         0.5,

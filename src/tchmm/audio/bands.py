@@ -1,5 +1,7 @@
 """The mel bands of the robust front end, and shapes to vary them with."""
 
+from __future__ import annotations  # or naming a Generator would load numpy.random at every start
+
 from collections.abc import Sequence
 from functools import cached_property
 
