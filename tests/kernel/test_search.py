@@ -57,3 +57,13 @@ def test_refused_scores_leave_the_search_as_it_was():
     search.advance([[NEVER] * 3])
     with pytest.raises(tchmm.NoPathError, match="no path reaches frame 3"):
         search.settled()
+
+
+def test_a_search_that_ran_out_of_memory_gives_no_wrong_path(monkeypatch):
+    monkeypatch.setattr(tchmm.limits, "TRELLIS_BYTES", 1_100_000)
+    search = tchmm.Search(as_sparse(left_to_right(2000)), columns=np.zeros(2000, int))
+    with pytest.raises(tchmm.LimitError, match="back-pointers"):
+        search.advance(np.zeros((9000, 1)))
+    for call in (search.settled, search.finish, lambda: search.advance([[0]])):
+        with pytest.raises(tchmm.LimitError, match="start another"):
+            call()

@@ -6,6 +6,7 @@ class OpenSearch:
     n_frames: int
     n_settled: int
     n_bytes: int
+    is_full: bool
     def __init__(
         self, n_columns: int, log_transitions: Any, slots: Any, log_start: Any, log_end: Any, columns: Any, beam: Any
     ) -> None: ...

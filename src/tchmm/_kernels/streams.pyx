@@ -12,7 +12,7 @@ from tchmm._kernels.scratch cimport Scratch, note_work, release, take, take_zero
 from tchmm._kernels.vector cimport LANES
 from tchmm._viterbi cimport BEST_PATH, Search, advance, count_additions, finish, start, take_search
 
-from tchmm.errors import InputError
+from tchmm.errors import InputError, LimitError
 
 cnp.import_array()
 
@@ -30,6 +30,7 @@ cdef class OpenSearch:
     cdef int64_t* visits  # for each state, the last round of `merge` that found a path in it
     cdef int64_t n_rounds
     cdef readonly Py_ssize_t n_settled
+    cdef readonly bint is_full
 
     def __cinit__(self, Py_ssize_t n_columns, log_transitions, slots, log_start, log_end, columns, beam):
         cdef Arcs arcs
@@ -67,11 +68,16 @@ cdef class OpenSearch:
         problem.read_scores(problem.measure_scores(log_emissions))
         if problem.n_columns < self.n_columns or (problem.n_columns > self.n_columns and not problem.columns.values):
             raise InputError(f"log_emissions has {problem.n_columns} columns; this search reads {self.n_columns}")
-        with nogil:
-            problem.check_scores(0, problem.n_frames)
-            point_at(&self.scores, problem.scores.values, problem.is_double, problem.n_columns, self.search.n_frames)
-            allow_whole_rows(&self.scores, problem.n_frames, problem.n_columns, problem.columns.values == NULL)
-            advance(&self.search, &self.scores.scorer, self.search.n_frames + problem.n_frames)
+        try:
+            with nogil:
+                problem.check_scores(0, problem.n_frames)
+                point_at(&self.scores, problem.scores.values, problem.is_double, problem.n_columns,
+                         self.search.n_frames)
+                allow_whole_rows(&self.scores, problem.n_frames, problem.n_columns, not problem.columns.values)
+                advance(&self.search, &self.scores.scorer, self.search.n_frames + problem.n_frames)
+        except (LimitError, MemoryError):
+            self.is_full = True  # it stopped inside a frame
+            raise
 
     cdef Py_ssize_t list_paths(self) noexcept nogil:
         cdef Py_ssize_t i, state, n = 0

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tchmm import kernels, limits
 from tchmm.arrays import Ints
-from tchmm.errors import InputError, NoPathError
+from tchmm.errors import InputError, LimitError, NoPathError
 from tchmm.trellis.paths import BestPath
 from tchmm.trellis.transitions import for_kernel
 
@@ -50,6 +52,13 @@ class Search:
         self._lock = threading.Lock()  # the kernel runs without the GIL
         self._next_try = 0
 
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        with self._lock:
+            if self._search.is_full:
+                raise LimitError("this search ran out of memory; start another, with a beam, and take what has settled")
+            yield
+
     @property
     def n_frames(self) -> int:
         """Frames taken so far."""
@@ -57,13 +66,13 @@ class Search:
 
     def advance(self, log_emissions: ArrayLike) -> None:
         """Take the next (frames, columns) scores. Refused ones leave the search as it was."""
-        with self._lock:
+        with self._turn():
             if not (isinstance(log_emissions, np.ndarray) and log_emissions.shape[:1] == (0,)):
                 self._search.advance(log_emissions)
 
     def settled(self) -> Ints:
         """The best path's next states, as far as no later frame can change them. Each frame is given once."""
-        with self._lock:
+        with self._turn():
             if self.n_frames < self._next_try:
                 return np.zeros(0, np.int64)
             path = self._search.settle()
@@ -75,7 +84,7 @@ class Search:
 
     def finish(self) -> BestPath:
         """The best path that ends now, less what `settled` gave. The search may still advance afterwards."""
-        with self._lock:
+        with self._turn():
             if not self.n_frames:
                 raise InputError("the search has had no frames; call advance first")
             if (found := self._search.best()) is None:
