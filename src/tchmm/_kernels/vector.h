@@ -30,18 +30,22 @@
 #include <arm_neon.h>
 #endif
 
-#if VECTOR_BYTES
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
 #define PRIMITIVE static inline __attribute__((always_inline))
 /* Kernels pass constants to `cdef inline` functions to get unrolled copies, so those must inline. */
 #undef CYTHON_INLINE
 #define CYTHON_INLINE inline __attribute__((always_inline))
+#else
+#define PRIMITIVE static inline
+#endif
+
+#if VECTOR_BYTES
 #define LANES (VECTOR_BYTES / 4)
 typedef float vec __attribute__((vector_size(VECTOR_BYTES), aligned(4)));
 typedef int32_t ivec __attribute__((vector_size(VECTOR_BYTES), aligned(4)));
 #define CONVERT(x, type) __builtin_convertvector(x, type)
 #define SELECT(type, mask_type, mask, yes, no) ((type)((mask_type)(no) ^ (((mask_type)(yes) ^ (mask_type)(no)) & (mask_type)(mask))))
 #else
-#define PRIMITIVE static inline
 #define LANES 1
 typedef float vec;
 typedef int32_t ivec;
