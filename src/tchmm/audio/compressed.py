@@ -22,6 +22,8 @@ SLACK_SECONDS = 0.1  # by which a whole file may fall short of the length it sta
 OPUS_RATES = (8_000, 12_000, 16_000, 24_000, 48_000)
 SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 OGG_PAGE_BYTES = 65_307  # at most
+# Before version 19, PyAV fails on a tag that is not UTF-8 unless told otherwise; since then it has no such option.
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
 
 
 def _ends_inside_a_page(file: BinaryIO) -> bool:
@@ -129,7 +131,7 @@ def decoded(file: BinaryIO, name: str) -> Iterator[Sound]:
     )
     options = {"format_whitelist": FORMATS, "protocol_whitelist": "pipe", "analyzeduration": "100000"}
     try:
-        container = av.open(source, "r", container_options=options, metadata_errors="replace")
+        container = av.open(source, "r", container_options=options, **ANY_TAGS)
     except av.FFmpegError as error:
         raise unreadable(name, str(error.strerror)) from None
     with container:
