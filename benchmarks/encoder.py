@@ -27,7 +27,7 @@ def noisy(clip, noise, snr, rng):
 
 
 def spoken_span(steps):
-    totals = np.append(0, np.clip(ENCODER.speech_odds(steps), -3, 3).cumsum())
+    totals = np.pad(np.clip(ENCODER.speech_odds(steps), -3, 3).cumsum(), (1, 0))
     stop = (totals - np.minimum.accumulate(totals)).argmax()
     return totals[: stop + 1].argmin(), stop
 

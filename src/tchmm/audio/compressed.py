@@ -38,7 +38,7 @@ def _stated_seconds(container: Any, file: BinaryIO) -> float:
     """0 if the file states no length, and FFmpeg can only guess one from its size."""
     seconds: float = (container.duration or 0) / av.time_base
     if container.format.name == "mp3":  # only an index frame can promise more than the file holds
-        promised = seconds * (container.streams.audio[0].bit_rate or 0) / 8
+        promised = seconds * (container.streams.audio[0].codec_context.bit_rate or 0) / 8
         return seconds if file.seekable() and promised > os.fstat(file.fileno()).st_size else 0
     return 0 if container.format.name in WITHOUT_LENGTH else seconds
 
