@@ -26,17 +26,11 @@ def noisy(clip, noise, snr, rng):
     return add_noise(clip, speech_power(clip, RATE), noise_piece(noise, len(clip), rng), snr)
 
 
-def spoken_span(steps):
-    totals = np.pad(np.clip(ENCODER.speech_odds(steps), -3, 3).cumsum(), (1, 0))
-    stop = (totals - np.minimum.accumulate(totals)).argmax()
-    return totals[: stop + 1].argmin(), stop
-
-
 class Probe:
     def __init__(self, takes, rng):
         self.words, own = np.unique(takes.words, return_inverse=True)
         features = ENCODER.of_samples(takes.clips)
-        spans = np.array([spoken_span(steps) for steps in features])
+        spans = np.array([ENCODER.spoken_span(steps, least_odds=-3) for steps in features])
         sizes = np.maximum(np.round(np.bincount(own, np.diff(spans)[:, 0]) / np.bincount(own) / STEPS_A_STATE), 4)
         self.firsts = FIRST_STATE + np.append(0, sizes.cumsum()).astype(int)
         labels = [np.full(len(steps), BACKGROUND) for steps in features]

@@ -1,9 +1,6 @@
 """hmmlearn and python_speech_features, set up as their users would for isolated words."""
 
 import logging
-import runpy
-from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 import python_speech_features as psf
@@ -63,9 +60,3 @@ def same_model(models, word):
     model.means_, model.covars_ = means / models.scale + models.centre, variances / models.scale**2
     model.transmat_ = np.diag(into[:, 0]) + np.diag(into[1:, 1], k=1)
     return model
-
-
-def forced_aligner():
-    """ctc-forced-aligner's C++ trellis, without the package's own imports, which want a model runtime."""
-    folder = Path(find_spec("ctc_forced_aligner").origin).parent
-    return runpy.run_path(str(folder / "ctc_aligner.py"))["align_sequences"]

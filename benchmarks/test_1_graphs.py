@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 from baseline import ctc_path, sparse_path
+from ctc_forced_aligner.ctc_aligner import align_sequences
 from hmmlearn import _hmmc, hmm
-from peers import forced_aligner
 from scipy import sparse
 from test_1_trellis import problem
 
@@ -21,7 +21,6 @@ def test_ctc_trellis(timed, data, side):
     arcs = np.concatenate([states, states[:-1], skips - 2]), np.concatenate([states, states[1:], skips])
     graph = sparse.csr_array((np.zeros(len(arcs[0])), arcs))
     ends = [np.where(allowed, 0, -np.inf) for allowed in (states < 2, states > 1598)]
-    align_sequences = forced_aligner()
     calls = {
         "tchmm": lambda: labels[tchmm.viterbi(log_probs, graph, None, *ends, columns=labels).path],
         "Numba": lambda: labels[ctc_path(log_probs, labels)],

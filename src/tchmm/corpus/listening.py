@@ -120,8 +120,7 @@ def _judge(heard: Sequence[_Heard], flat: bool) -> _Verdict:
         return _Verdict.AS_NAMED
     within, between = _gaps(heard, same_word), _gaps(heard, ~same_word)
     # Noise and many voices widen all gaps, so it is only beside those between words that they tell.
-    unlike = by_word or within
-    if not within or not unlike or (between and not (flat and by_word) and unlike.word < APART * between.word):
+    if not within or (between and not (flat and by_word) and (by_word or within).word < APART * between.word):
         return _Verdict.AS_NAMED
     if by_word:
         several = _names_are_words(by_word, _gaps(heard, same_word & same_name), flat)

@@ -42,7 +42,8 @@ class WordModels:
 
     @cached_property
     def compiled(self) -> "kernels.vocabulary.Vocabulary":
-        return kernels.vocabulary.Vocabulary(*self.__getstate__().values())
+        tables = self.offsets, self.transitions, self.slots, self.centre, self.scale, self.weights, self.bias
+        return kernels.vocabulary.Vocabulary(*tables, self.codeword_weights, self.n_best)
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

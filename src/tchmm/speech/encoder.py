@@ -61,6 +61,12 @@ class Encoder:
         total: Floats = peak + np.log(np.exp(odds - peak[:, None]).sum(axis=1))
         return total
 
+    def spoken_span(self, features: Floats, least_odds: float) -> tuple[int, int]:
+        """The first and stop step of the stretch most like speech. A pause in it costs at most `least_odds` a step."""
+        totals = np.pad(np.clip(self.speech_odds(features), least_odds, 3).cumsum(), (1, 0))
+        stop = int((totals - np.minimum.accumulate(totals)).argmax())
+        return int(totals[: stop + 1].argmin()), stop
+
     def imagine(self, kind: Literal["speech", "background"], n_steps: int, rng: np.random.Generator) -> Floats:
         """Unrelated steps of any speech, or of any other sound, as the encoder would give them."""
         counts, means, spread = (self.arrays[f"{kind}.{part}"] for part in ("counts", "means", "spread"))

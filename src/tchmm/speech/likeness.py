@@ -27,10 +27,8 @@ def outline(samples: Floats, rate: int) -> Floats:
     """What is said in some speech: the encoder's features from its first to its last sound, as unit vectors."""
     encoder = pretrained()
     (steps,) = encoder.of_samples([np.pad(Audio(samples, rate).at(WIDE_RATE), (0, WIDE_RATE // 20))])
-    # Bounded odds let a phrase's own pauses cost little.
-    totals = np.pad(np.clip(encoder.speech_odds(steps), -0.5, 3).cumsum(), (1, 0))
-    stop = max(int((totals - np.minimum.accumulate(totals)).argmax()), 1)
-    points = steps[np.linspace(totals[:stop].argmin(), stop - 1, N_POINTS).round().astype(int)] - encoder.usual_speech
+    first, stop = encoder.spoken_span(steps, least_odds=-0.5)  # a phrase's own pauses cost little
+    points = steps[np.linspace(first, max(stop - 1, 0), N_POINTS).round().astype(int)] - encoder.usual_speech
     scaled: Floats = points / np.linalg.norm(points, axis=1, keepdims=True)
     return scaled
 
