@@ -12,20 +12,30 @@ from tchmm.arrays import AnyArray, Floats, Ints
 from tchmm.errors import InputError, TchmmError
 from tchmm.hmm.glitches import usual_range
 from tchmm.hmm.labels import encode_labels, refuse_measurements
+from tchmm.hmm.pooling import train_pooling
 from tchmm.hmm.sequences import as_sequences, check_values, training_set, without_padding
 from tchmm.hmm.training import Recipe, train_words
-from tchmm.hmm.tuning import Calibration, HeldOut
+from tchmm.hmm.tuning import Calibration, HeldOut, split
 from tchmm.hmm.words import Decoding, path_of, softmax, stretch
-from tchmm.parallel import one_blas_thread
+from tchmm.parallel import one_blas_thread, pieces
 
 CALIBRATED_ALPHAS = (-0.5, -0.4, -0.25, None)  # scores change little between the last two
 GLITCH_NATS = 50  # the least that a glitch costs a sequence
+RICH_FRAME = 12  # dimensions from which a frame is taken to describe its own surroundings, as cepstra do
 
 
 def _seed_of(random_state: Any) -> Any:
     if isinstance(random_state, np.random.RandomState | np.random.Generator):
         return int.from_bytes(random_state.bytes(4), "little")
     return 0 if random_state is None else random_state
+
+
+def _wants_pooling(pooling: Any, n_dimensions: int) -> bool:
+    if checks.is_auto(pooling):
+        return n_dimensions < RICH_FRAME
+    if not isinstance(pooling, bool | np.bool_):
+        raise InputError(f'pooling must be "auto", True or False, not {pooling!r}')
+    return bool(pooling)
 
 
 class UnfittedError(TchmmError, NotFittedError):  # type: ignore[misc]
@@ -36,6 +46,7 @@ class TCHMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """One left-to-right HMM a class, whose states may be entered only inside learned time slots.
 
     Sequences are a list of (frames, dimensions) arrays or DataFrames, or a 3-D array.
+    Where frames have few dimensions, local shapes pooled over the states of a shared HMM share the decision.
 
     Parameters
     ----------
@@ -51,6 +62,8 @@ class TCHMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         does as well as None on held-out data. Changing it needs no refit.
     n_jobs : int
         Threads. Results do not depend on it.
+    pooling : bool or "auto"
+        Whether pooled shapes may share the decision; "auto" is True below 12 dimensions. `decode` never uses them.
     skips : bool
         Whether a path may pass over one state at a time.
     slots : "robust" or "range"
@@ -73,6 +86,7 @@ class TCHMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     classes_, n_features_in_, n_states_ : the labels, D, and the states of each class.
     slots_ : list of (states, 2) arrays, each class's slots as shares of a sequence.
     alpha_ : the α in use.
+    pooling_ : whether pooled shapes have a share in the decision, at that α.
     log_likelihoods_ : the training data's, a frame, before each round of Baum-Welch.
     """
 
@@ -84,6 +98,7 @@ class TCHMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         alpha: float | str | None = "auto",
         n_jobs: int | None = 1,
         *,
+        pooling: bool | str = "auto",
         skips: bool = False,
         slots: str = "robust",
         n_best: int = 8,
@@ -98,6 +113,7 @@ class TCHMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.n_components = n_components
         self.alpha = alpha
         self.n_jobs = n_jobs
+        self.pooling = pooling
         self.skips = skips
         self.slots = slots
         self.n_best = n_best
@@ -125,14 +141,23 @@ class TCHMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         classes, labels = encode_labels(y, len(sequences), "labels")
         refuse_measurements(classes, labels)
         members = None if groups is None else encode_labels(groups, len(sequences), "groups")[1]
+        pools = _wants_pooling(self.pooling, sequences[0].shape[1]) and len(classes) > 1
         usual = usual_range(sequences, labels)
         sequences = [usual.mend(sequence) for sequence in sequences]
 
         with one_blas_thread():
             models, likelihoods = train_words(sequences, labels, recipe, self.n_jobs)
             held_out = HeldOut(sequences, labels, members, recipe, self.n_jobs)
-        self._auto_alpha = held_out.best_alpha()
-        self._calibrations = {a: held_out.calibration(a) for a in {*CALIBRATED_ALPHAS, self._auto_alpha, *fixed}}
+            pooling = train_pooling(sequences, labels, recipe.seed) if pools else None
+            pooled = []
+            for fold in held_out.folds if pools else []:
+                rest, held = split(sequences, fold)
+                pooled.append(train_pooling(rest, labels[~fold], recipe.seed).scores(held, self.n_jobs))
+        self._auto_alpha, self._pooling = held_out.best_alpha(), pooling
+        self._calibrations = {
+            alpha: held_out.blend(alpha, pooled) if pools else held_out.calibration(alpha)
+            for alpha in {*CALIBRATED_ALPHAS, self._auto_alpha, *fixed}
+        }
         sample = sequences[:: len(sequences) // 64 + 1]
         usual_scores = models.frame_scores(sample, 0.0)
         self._least_usual_score = usual_scores.min() - np.ptp(usual_scores) - GLITCH_NATS / max(map(len, sample))
@@ -146,6 +171,10 @@ class TCHMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def alpha_(self) -> float | None:
         self._check_fitted()
         return self._auto_alpha if checks.is_auto(self.alpha) else checks.slot_width(self.alpha)
+
+    @property
+    def pooling_(self) -> bool:
+        return self._calibration(self.alpha_).pooled_sharpness > 0
 
     def _check_fitted(self) -> None:
         if "models_" not in self.__dict__:
@@ -177,11 +206,25 @@ class TCHMMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             scores[odd] = self.models_.frame_scores([self._usual.mend(sequences[i]) for i in odd], alpha, self.n_jobs)
         return scores
 
+    def _mended(self, sequences: list[Floats]) -> list[Floats]:
+        """One look at many sequences costs far less than a look at each."""
+        for frames in map(np.concatenate, pieces(sequences, 256)):
+            if not ((frames > self._usual.lowest) & (frames < self._usual.highest)).all():
+                check_values(sequences)
+                return [self._usual.mend(sequence) for sequence in sequences]
+        return sequences
+
     def _log_odds(self, sequences: list[Floats]) -> Floats:
         alpha = self.alpha_
-        sharpness, log_priors = self._calibration(alpha)
-        odds = self._frame_scores(sequences, alpha)
-        odds *= sharpness
+        sharpness, log_priors, pooled_sharpness = self._calibration(alpha)
+        if self._pooling is None or not pooled_sharpness:
+            odds = self._frame_scores(sequences, alpha)
+            odds *= sharpness
+        else:
+            sequences = self._mended(sequences)
+            odds = pooled_sharpness * self._pooling.scores(sequences, self.n_jobs)
+            if sharpness:
+                odds += sharpness * self.models_.frame_scores(sequences, alpha, self.n_jobs)
         odds += log_priors
         return odds
 
