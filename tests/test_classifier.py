@@ -40,6 +40,13 @@ def model():
     return TCHMMClassifier().fit(X, Y)
 
 
+@pytest.fixture(scope="module", params=[True, False], ids=["pooling", "HMMs alone"])
+def either(request):
+    model = TCHMMClassifier(pooling=request.param).fit(X, Y)
+    assert model.pooling_ == request.param
+    return model
+
+
 @pytest.mark.parametrize("skips", [False, True])
 @pytest.mark.parametrize("emission", ["gaussian", "semi-continuous"])
 def test_baum_welch_never_lowers_the_likelihood(emission, skips):
@@ -108,7 +115,9 @@ HARD = {
 def test_the_defaults_need_no_tuning(shape, change, emission):
     (known, labels), (unseen, _) = strokes(**shape), strokes(**shape, seed=1)
     model = TCHMMClassifier(emission=emission).fit([change(x) for x in known], labels)
-    assert model.score([change(x) for x in unseen], labels) > 0.9
+    unseen = [change(x) for x in unseen]
+    assert model.score(unseen, labels) > 0.9
+    assert (model.decode(unseen).scores.argmax(axis=1) == labels).mean() > 0.9
 
 
 def test_sizes_shrink_to_what_the_data_supports():
@@ -116,16 +125,17 @@ def test_sizes_shrink_to_what_the_data_supports():
     assert (model.n_states_.tolist(), len(model.models_.bias)) == ([7, 7, 7], 21)
 
 
-def test_a_sequence_shorter_than_the_models_is_scored_fairly(model):
+def test_a_sequence_shorter_than_the_models_is_scored_fairly(either):
     short = [x[:: len(x) // 4] for x in UNSEEN]
-    assert max(map(len, short)) < model.n_states_.min()
-    assert model.score(short, Y) > 0.9
-    assert np.isfinite(model.decode([X[0][:1]]).scores).all()
-    assert [len(path) for path in model.align(short)] == [len(x) for x in short]
+    assert max(map(len, short)) < either.n_states_.min()
+    assert either.score(short, Y) > 0.9
+    assert np.isfinite(either.decode([X[0][:1]]).scores).all()
+    assert [len(path) for path in either.align(short)] == [len(x) for x in short]
 
 
-def test_probabilities_are_calibrated():
-    model = TCHMMClassifier().fit(*strokes(100, noise=4))
+@pytest.mark.parametrize("pooling", [True, False])
+def test_probabilities_are_calibrated(pooling):
+    model = TCHMMClassifier(pooling=pooling).fit(*strokes(100, noise=4))
     unseen, labels = strokes(400, noise=4, seed=1)
     probabilities = model.predict_proba(unseen)
     right = probabilities.argmax(axis=1) == labels
@@ -215,11 +225,11 @@ def test_the_sizes_of_classes_count_where_scores_tell_little():
 
 
 @pytest.mark.parametrize(("value", "count"), [(-9999, 1), (1e20, 1), (-99, 1), (-9999, 60)])
-def test_glitches_spoil_neither_training_nor_prediction(model, value, count):
+def test_glitches_spoil_neither_training_nor_prediction(either, value, count):
     spoilt = [x.copy() for x in X]
     for i in range(count):
         spoilt[7 * i % 30][5 + i % 20] = value
-    assert TCHMMClassifier().fit(spoilt, Y).score(UNSEEN, Y) == model.score(spoilt, Y) == 1
+    assert clone(either).fit(spoilt, Y).score(UNSEEN, Y) == either.score(spoilt, Y) == 1
     assert tchmm.compare(spoilt, Y, test=(UNSEEN, Y), alpha=0)[0]["accuracy"] == 100
 
 
@@ -245,8 +255,8 @@ def test_probabilities_are_calibrated_at_the_alpha_in_use():
         return (late * (1 + 0.35 * labels[:, None]) + rng.normal(0, 0.1, (400, 40)))[:, :, None], labels
 
     unseen, labels = steps(1)
-    fixed = TCHMMClassifier(2, n_components=1, alpha=-0.47).fit(*steps(0))
-    changed = TCHMMClassifier(2, n_components=1).fit(*steps(0))
+    fixed = TCHMMClassifier(2, n_components=1, alpha=-0.47, pooling=False).fit(*steps(0))
+    changed = TCHMMClassifier(2, n_components=1, pooling=False).fit(*steps(0))
     assert log_loss(labels, changed.predict_proba(unseen)) < 0.01
     for model in (fixed, changed.set_params(alpha=-0.47)):
         assert model.score(unseen, labels) < 0.9
@@ -275,14 +285,14 @@ def test_memory_layout_does_not_matter(model, layout):
 @pytest.mark.parametrize(
     "bad", [np.full((30, 2), np.nan), np.full((30, 2), 1e200), np.ones((30, 3)), np.ones((0, 2)), "ab"]
 )
-def test_a_bad_sequence_is_named(model, bad):
-    for call in (model.predict, model.align, lambda batch: TCHMMClassifier().fit(batch, Y[:3])):
+def test_a_bad_sequence_is_named(either, bad):
+    for call in (either.predict, either.align, lambda batch: TCHMMClassifier().fit(batch, Y[:3])):
         with pytest.raises(tchmm.InputError, match="sequence 2 "):
             call([X[0], X[1], bad])
 
 
 @pytest.mark.parametrize(
-    "setting", [{"n_states": 0}, {"emission": "x"}, {"alpha": -0.6}, {"n_jobs": 0}, {"padding": 1}]
+    "setting", [{"n_states": 0}, {"emission": "x"}, {"alpha": -0.6}, {"n_jobs": 0}, {"padding": 1}, {"pooling": "yes"}]
 )
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(tchmm.InputError, match=next(iter(setting))):

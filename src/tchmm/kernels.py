@@ -40,7 +40,20 @@ for _package in (tchmm, _kernels):
 
 if TYPE_CHECKING:
     from tchmm import _viterbi as viterbi
-    from tchmm._kernels import arrays, batches, ctc, encoder, levels, network, slots, spectra, streams, sums, vocabulary, words
+    from tchmm._kernels import (
+        arrays,
+        batches,
+        ctc,
+        encoder,
+        levels,
+        network,
+        slots,
+        spectra,
+        streams,
+        sums,
+        vocabulary,
+        words,
+    )
 else:
 
     def __getattr__(name):

@@ -25,8 +25,8 @@ FILTERS = np.cos(np.pi / N_TAPS * np.outer(np.arange(N_TAPS) + 0.5, np.arange(16
 LEVEL_SAMPLE = 1024  # frames whose responses give the levels
 ROUNDING = 1e-5  # lifts a level clear of responses that equal it but for rounding, as on a flat stretch
 PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0)  # against features of mean square length 1
-MOST_EXAMPLES, MOST_VALUES = 2048, 50_000_000  # bound the ridge's time, which is cubic, and its memory
-PIECE = 128  # sequences whose shares are held at a time
+MOST_EXAMPLES, MOST_VALUES = 2048, 25_000_000  # bound the ridge's time, which is cubic, and its memory
+PIECE_VALUES = 1 << 18  # shares held at a time, which should fit the second-level cache
 
 
 class Shapes(NamedTuple):
@@ -63,7 +63,7 @@ class Pooling(NamedTuple):
             # Unlike BLAS, einsum starts no threads, and sums a row in one order whatever its batch.
             scores[own] = np.einsum("nsf,csf->nc", self.shapes.shares(stretched[own], durations[own]), self.weights)
 
-        map_threads(score, list(pieces(range(len(sequences)), PIECE)), n_jobs)
+        map_threads(score, list(pieces(range(len(sequences)), PIECE_VALUES // self.weights[0].size + 1)), n_jobs)
         scores += self.bias
         return scores
 
