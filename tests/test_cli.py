@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from microphones import with_alsa_devices, with_virtual_microphone
 from voices import RATE, WORDS, command, hiss, in_a_row, synthetic
 
 from tchmm.corpus.reading import synthetic_corpus_path
@@ -150,22 +151,10 @@ def test_spot_answers_before_its_input_ends(model_file, kind):
         assert json.loads(process.stdout.readline())["word"] == SAID[0]
 
 
-def with_alsa_devices(tmp_path, configuration):
-    """An environment in which ALSA has these devices too."""
-    probe = subprocess.run([sys.executable, "-c", "import sounddevice"], capture_output=True)
-    if sys.platform != "linux" or probe.returncode:
-        pytest.skip("needs ALSA, sounddevice and the PortAudio library")
-    (tmp_path / ".asoundrc").write_text(configuration)
-    return {**os.environ, "HOME": str(tmp_path)}
-
-
 def test_listen_through_a_virtual_microphone(model_file, tmp_path):
     (np.pad(RECORDING, (0, 9 * RATE)) / 32768).astype("<f4").tofile(tmp_path / "sound.raw")
-    device = f'pcm.virtual {{ type file; slave.pcm {{ type null }} file "/dev/null"; infile "{tmp_path}/sound.raw" }}'
-    line, environment = (
-        ["listen", model_file, "--json", "--seconds", 6, "--device"],
-        with_alsa_devices(tmp_path, device),
-    )
+    line = ["listen", model_file, "--json", "--seconds", 6, "--device"]
+    environment = with_virtual_microphone(tmp_path, tmp_path / "sound.raw")
     done = command(*line, "virtual", env=environment)
     assert [json.loads(line)["word"] for line in done.stdout.splitlines()] == SAID
     assert "virtual" in command(*line, "another", env=environment).stderr

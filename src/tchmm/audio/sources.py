@@ -1,6 +1,6 @@
 """Live audio, a block at a time: raw PCM from a pipe, or a microphone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,7 @@ def pcm_blocks(pipe: Any, name: str, sample_rate: int, dtype: str, n_channels: i
 
 def microphone_blocks(
     device: int | str | None, wanted_rate: int, seconds: float | None, say: Callable[[str], None]
-) -> Iterator[Audio]:
+) -> Generator[Audio, None, None]:
     """Until Ctrl-C, or for `seconds`."""
     left = np.inf if seconds is None else checks.real_number(seconds, "seconds", 0)
     try:

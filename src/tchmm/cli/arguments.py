@@ -6,7 +6,11 @@ from typing import Any
 
 import tchmm
 
-CORPUS_HELP = "a folder per word, a folder of WORD_SPEAKER_TAKE.wav files, or a CSV of file, word and speaker"
+CORPUS_HELP = (
+    "a folder per word, a folder of WORD_SPEAKER_TAKE.wav files, a CSV of file, word and speaker, "
+    "or recordings with Audacity labels or TextGrids"
+)
+FOLDER_HELP = "the corpus to start or add to, with a folder per word"
 PCM_TYPES = {"s16le": "<i2", "s32le": "<i4", "f32le": "<f4", "u8": "u1"}
 
 
@@ -35,7 +39,11 @@ def _number_or(**words: str | None) -> Callable[[str], float | str | None]:
 _alpha = _number_or(auto="auto", none=None)
 
 
-def _command(commands: Any, name: str, summary: str, example: str) -> ArgumentParser:
+def _device(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
+
+
+def _bare_command(commands: Any, name: str, summary: str, example: str) -> ArgumentParser:
     parser: ArgumentParser = commands.add_parser(
         name,
         help=summary,
@@ -43,7 +51,12 @@ def _command(commands: Any, name: str, summary: str, example: str) -> ArgumentPa
         epilog=f"example:\n  tchmm {name} {example}",
         formatter_class=RawDescriptionHelpFormatter,
     )
-    if name not in ("compare", "train"):
+    return parser
+
+
+def _command(commands: Any, name: str, summary: str, example: str) -> ArgumentParser:
+    parser = _bare_command(commands, name, summary, example)
+    if name not in ("compare", "split", "train"):
         parser.add_argument("model", metavar="MODEL", help="a file from `tchmm train`")
     formats = parser.add_mutually_exclusive_group()
     live = name in ("spot", "listen")
@@ -139,6 +152,34 @@ def _add_compare(commands: Any) -> None:
         paper.add_argument(f"--{option}", dest=name, type=int, metavar="N", help=text)
 
 
+def _add_device(parser: ArgumentParser) -> None:
+    parser.add_argument("--device", type=_device, help="an input's number, or part of its name (default: the system's)")
+
+
+def _add_speaker(parser: ArgumentParser) -> None:
+    parser.add_argument("--speaker", metavar="NAME", help="who speaks; name each person if there are several")
+
+
+def _add_record(commands: Any) -> None:
+    parser = _bare_command(
+        commands, "record", "record takes of your words from a microphone", 'words/ yes no "light on"'
+    )
+    parser.add_argument("folder", metavar="FOLDER", help=FOLDER_HELP)
+    parser.add_argument("words", metavar="WORD", nargs="+", help="quote a phrase; _unknown asks for speech to ignore")
+    parser.add_argument("--takes", type=int, default=5, metavar="N", help="of each word (default: 5)")
+    _add_speaker(parser)
+    _add_device(parser)
+    parser.add_argument("-o", "--output", metavar="MODEL", help="the model to offer to train (default: FOLDER.tchmm)")
+
+
+def _add_split(commands: Any) -> None:
+    parser = _command(commands, "split", "cut long recordings of a word into its takes", "yes.m4a --word yes -o words/")
+    parser.add_argument("recordings", metavar="RECORDING", nargs="+", help="audio files of any length")
+    parser.add_argument("--word", required=True, help="what each take says, or _unknown for any speech to ignore")
+    parser.add_argument("-o", "--output", metavar="FOLDER", required=True, help=FOLDER_HELP)
+    _add_speaker(parser)
+
+
 def _add_train(commands: Any) -> None:
     parser = _command(commands, "train", "train a recognizer on your recordings", "words/ -o words.tchmm")
     parser.add_argument("corpus", metavar="CORPUS", help=f"{CORPUS_HELP}; its train/ if it has one")
@@ -181,6 +222,8 @@ def build_parser() -> ArgumentParser:
     )
     commands = root.add_subparsers(dest="command", metavar="COMMAND", required=True)
     _add_compare(commands)
+    _add_record(commands)
+    _add_split(commands)
     _add_train(commands)
 
     parser = _command(commands, "recognize", "name the word in each clip", "words.tchmm take1.wav take2.wav")
@@ -191,9 +234,10 @@ def build_parser() -> ArgumentParser:
     _add_evaluate(commands)
 
     parser = _command(
-        commands, "spot", "find the words in a recording of any length", "words.tchmm meeting.flac --audacity"
+        commands, "spot", "find the words in recordings of any length", "words.tchmm meeting.flac --audacity"
     )
-    parser.add_argument("recording", metavar="RECORDING", help="an audio file, or - for standard input")
+    parser.add_argument("recordings", metavar="RECORDING", nargs="+", help="audio files, or - for standard input")
+    parser.add_argument("--score", action="store_true", help="compare with the Audacity labels or TextGrid beside each")
     _add_decoding(parser)
     raw = parser.add_argument_group("raw PCM on standard input")
     raw.add_argument("--rate", "--sample-rate", type=int, metavar="HZ", help="samples a second (says that it is raw)")
@@ -201,7 +245,7 @@ def build_parser() -> ArgumentParser:
     raw.add_argument("--channels", type=int, metavar="N", help="(default: 1)")
 
     parser = _command(commands, "listen", "find words from a microphone, until Ctrl-C", "words.tchmm --json")
-    parser.add_argument("--device", help="an input's number, or part of its name (default: the system's)")
+    _add_device(parser)
     parser.add_argument("--seconds", type=float, help="stop after this long")
     _add_decoding(parser)
 

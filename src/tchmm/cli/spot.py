@@ -2,15 +2,18 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from tchmm.audio.reading import read_blocks
 from tchmm.audio.sound import Audio, NotAudioError
 from tchmm.audio.sources import pcm_blocks
 from tchmm.cli.arguments import PCM_TYPES
-from tchmm.cli.live import report_words
-from tchmm.errors import FileError, InputError
+from tchmm.cli.live import FIELDS, as_records, found_words, write_words
+from tchmm.cli.messages import say
+from tchmm.cli.output import Record
+from tchmm.errors import FileError, InputError, TchmmError
 from tchmm.speech.recognizer import load
+from tchmm.speech.result import Result
 
 PIPE = "standard input"
 
@@ -30,6 +33,33 @@ def _piped_blocks(arguments: Namespace) -> Iterator[Audio]:
             raise NotAudioError(f"{error}. If it is raw PCM, give its --rate") from None
 
 
-def run(arguments: Namespace) -> None:
-    path = arguments.recording
-    report_words(load(arguments.model), _piped_blocks(arguments) if path == "-" else read_blocks(path, path), arguments)
+def run(arguments: Namespace) -> int:
+    paths, n_failed = list(dict.fromkeys(arguments.recordings)), 0
+    if arguments.output_format == "audacity" and (len(paths) > 1 or arguments.score):
+        raise InputError("a label track holds the words of one recording; use --csv or --json")
+    recognizer = load(arguments.model)
+    recognizer.settings(arguments.alpha, arguments.threshold)
+
+    def words_in(path: str) -> Iterator[Result]:
+        return found_words(recognizer, _piped_blocks(arguments) if path == "-" else read_blocks(path, path), arguments)
+
+    def of_each(records_of: Callable[[str], Iterable[Record]]) -> Iterator[Record]:
+        nonlocal n_failed
+        for path in paths:
+            try:
+                yield from ({"file": path, **record} for record in records_of(path))
+            except TchmmError as error:
+                n_failed += 1
+                say(f"tchmm: error: {error}")
+
+    if arguments.score:
+        from tchmm.cli.spot_scores import labels_to_find, write_scores
+        from tchmm.experiments.spotting import score_words
+
+        said = labels_to_find(paths, recognizer.words)
+        write_scores(list(of_each(lambda path: score_words(list(words_in(path)), said[path]))), arguments.output_format)
+    elif len(paths) > 1:
+        write_words(of_each(lambda path: as_records(words_in(path))), arguments.output_format, ("file", *FIELDS))
+    else:
+        write_words(as_records(words_in(paths[0])), arguments.output_format)
+    return 1 if n_failed else 0

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tchmm.corpus.entries import PARTS, Entry, is_audio, may_be_original, reserved
+from tchmm.corpus.entries import PARTS, SYSTEM_FOLDERS, Entry, is_audio, may_be_original, reserved
+from tchmm.corpus.escaping import unescape
+from tchmm.corpus.labelled import labelled_entries, refuse_labels_in_words
+from tchmm.corpus.labels import is_label_file
 from tchmm.corpus.names import flat_entries, flat_entry, with_named_speakers
 from tchmm.corpus.tables import read_table
 from tchmm.errors import CorpusError, refuse
 from tchmm.spelling import clean
-
-_SYSTEM_FOLDERS = {"__macosx", "__pycache__", "$recycle.bin", "system volume information", "@eadir", "lost+found"}
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,13 @@ class Folder:
     path: Path
     recordings: list[Path] = field(default_factory=list)
     tables: list[Path] = field(default_factory=list)
+    label_files: list[Path] = field(default_factory=list)  # by their extension
     children: list["Folder"] = field(default_factory=list)
+
+    @property
+    def label(self) -> str:
+        """The word or the speaker that its name stands for."""
+        return clean(unescape(self.path.name))
 
     def all_recordings(self) -> Iterator[Path]:
         yield from self.recordings
@@ -46,7 +53,7 @@ def scan(path: Path, ancestors: frozenset[Path] = frozenset()) -> Folder:
         items = sorted(listing, key=lambda item: item.name)
     for item in items:
         name = item.name.casefold()
-        if name.startswith(".") or name in _SYSTEM_FOLDERS:
+        if name.startswith(".") or name in SYSTEM_FOLDERS:
             continue
         if item.is_dir():
             if (path / item.name).resolve() not in ancestors:
@@ -55,6 +62,8 @@ def scan(path: Path, ancestors: frozenset[Path] = frozenset()) -> Folder:
             folder.recordings.append(path / item.name)
         elif name.endswith((".csv", ".tsv")):
             folder.tables.append(path / item.name)
+        elif is_label_file(name):
+            folder.label_files.append(path / item.name)
     # The original of a converted recording may stay beside it.
     converted = {file.stem for file in folder.recordings if not may_be_original(file.name)}
     kept = [file for file in folder.recordings if not (may_be_original(file.name) and file.stem in converted)]
@@ -116,7 +125,7 @@ def read_folder(folder: Folder) -> list[Entry]:
 def _read_words(folder: Folder) -> list[Entry]:
     words = folder.other_children()
     if all(word.is_empty() for word in words):
-        return flat_entries(folder.recordings)
+        return labelled_entries(folder.recordings, folder.label_files) or flat_entries(folder.recordings)
     refuse(
         "these recordings lie beside the word folders",
         folder.recordings,
@@ -140,10 +149,11 @@ def _read_words(folder: Folder) -> list[Entry]:
     )
     entries = []
     for word in words:
-        name = clean(word.path.name)
+        name = word.label
+        refuse_labels_in_words(name, word.recordings, word.label_files)
         entries += [Entry(file, name) for file in word.recordings]
         for speaker in word.children:
-            entries += [Entry(file, name, clean(speaker.path.name)) for file in speaker.recordings]
+            entries += [Entry(file, name, speaker.label) for file in speaker.recordings]
     return with_named_speakers(entries)
 
 
@@ -153,7 +163,7 @@ def _could_be_corpus(folder: Folder) -> bool:
         return True
     entries = [entry for entry in map(flat_entry, folder.recordings) if entry]
     names = {name.casefold() for entry in entries for name in (entry.word, entry.speaker or "")}
-    return len({entry.word for entry in entries}) > 1 and clean(folder.path.name).casefold() not in names
+    return len({entry.word for entry in entries}) > 1 and folder.label.casefold() not in names
 
 
 def _contradicts(table: Path, words: set[str]) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tchmm.corpus.entries import Entry
+from tchmm.corpus.escaping import unescape
 from tchmm.errors import refuse
 from tchmm.spelling import clean
 
@@ -43,7 +44,7 @@ def with_named_speakers(entries: Sequence[Entry]) -> list[Entry]:
     """Fill in missing speakers from the file names in word folders, where those names really tell of people."""
     known, guessed = [], []
     for entry in entries:
-        stem = clean(entry.file.stem)
+        stem = _unescaped_stem(entry.file)
         if entry.speaker:
             known.append(entry)
         elif marked := _MARKED_TAKE.fullmatch(stem):
@@ -53,6 +54,18 @@ def with_named_speakers(entries: Sequence[Entry]) -> list[Entry]:
     if not _speakers_recur(known + guessed):
         guessed = [entry._replace(speaker=None) for entry in guessed]
     return known + guessed
+
+
+def take_prefix(word: str, speaker: str | None) -> str:
+    """What goes before a take's number in a word's folder, so that exactly this speaker is read from it."""
+    if speaker is None:
+        return "take_"
+    could_mislead = "_" in speaker or _without_word(speaker, word) != speaker
+    return f"{word}_{speaker}_NO_" if could_mislead else f"{speaker}_NO_"
+
+
+def _unescaped_stem(file: Path) -> str:
+    return clean(unescape(file.stem))
 
 
 def _guess_speaker(stem: str, word: str) -> str | None:

@@ -12,20 +12,24 @@ from tchmm import checks
 from tchmm.audio.excerpts import Excerpt, Span, excerpts_of
 from tchmm.corpus.entries import NOISE, UNKNOWN, Entry, is_audio
 from tchmm.corpus.folders import Folder, find_parts, read_folder, refuse_wrapper, scan
+from tchmm.corpus.labelled import entries_of_pair
 from tchmm.corpus.listening import as_heard
 from tchmm.corpus.tables import read_table
 from tchmm.errors import CorpusError, FileError
 from tchmm.spelling import check_words, spelling_key
 
 _Source = Folder | list[Entry]
-_LAYOUTS = "A corpus is a folder with a folder per word, a folder of WORD_SPEAKER_TAKE.wav files, or a CSV file."
+_LAYOUTS = (
+    "A corpus is a folder with a folder per word, a folder of WORD_SPEAKER_TAKE.wav files, a CSV file, "
+    "or recordings with Audacity labels or TextGrids of the same name."
+)
 
 
 @dataclass(frozen=True)
 class Corpus:
     """Recordings, sorted by word and then by file. `words` and `speakers` have an item for each of `files`.
 
-    Where a table gives a row's start or end, its file is an `Excerpt`, which serves as a clip wherever a path does.
+    A label, or a table's row with a start or an end, gives an `Excerpt`, which serves as a clip wherever a path does.
     """
 
     files: list[Path | Excerpt]
@@ -86,6 +90,8 @@ def _open(path: Path) -> dict[str, _Source]:
     if not path.exists():
         raise CorpusError(f"{path} does not exist. {_LAYOUTS}")
     if not path.is_dir():
+        if (labelled := entries_of_pair(path)) is not None:
+            return {"train": labelled, "test": labelled}
         if is_audio(path.name):
             raise CorpusError(f"{path} is a single recording. {_LAYOUTS}")
         listed = read_table(path)
@@ -107,7 +113,8 @@ def _read_part(path: Path, parts: dict[str, _Source], part: str) -> Corpus:
     source, synthetic = parts[part], path.resolve().is_relative_to(synthetic_corpus_path())
     if isinstance(source, Folder):
         path, entries = source.path, read_folder(source)
-        entries = entries if synthetic else as_heard(entries, path)
+        is_labelled = any(entry.span for entry in entries)
+        entries = entries if synthetic or is_labelled else as_heard(entries, path)
     else:
         entries = source
     entries = sorted(entries, key=lambda entry: (entry.word, entry.file.as_posix(), entry.span or ()))

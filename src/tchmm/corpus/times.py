@@ -10,7 +10,11 @@ UNIT = r"(?:time)?(?:in)?(?:s|secs?|seconds|ms|msec|millis|milliseconds|samples?
 _TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?) ?(s|sec|ms)?", re.IGNORECASE)
 
 
-def _seconds(cell: str, heading: str) -> float:
+def is_time(cell: str) -> bool:
+    return bool(_TIME.fullmatch(cell))
+
+
+def seconds_of(cell: str, heading: str = "") -> float:
     if re.search(r"(sample|frame)s?$", heading):
         raise ValueError(f"the column {heading!r} does not count seconds")
     if not (time := _TIME.fullmatch(cell)):
@@ -24,7 +28,7 @@ def span_of(row: Mapping[str, str], headings: Mapping[str, str]) -> Span | None:
     """In seconds; None for the whole recording. Raises ValueError with the cause."""
 
     def time(role: str) -> float | None:
-        return _seconds(row[role], headings[role]) if row.get(role) else None
+        return seconds_of(row[role], headings[role]) if row.get(role) else None
 
     start_role = "start" if "start" in headings else "offset"
     end_role = "offset" if "offset" in headings and "start" in headings and "end" not in headings else "end"

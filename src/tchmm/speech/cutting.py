@@ -57,10 +57,20 @@ def _groupings(samples: Floats, rate: int, n_words: int) -> list[Ints]:
     return sorted(distinct.values(), key=len, reverse=True)
 
 
+def words_of(text: str) -> list[str]:
+    return re.findall(r"[^\s_,-]+", text.casefold()) or [text]
+
+
+def take_gaps(outlines: Sequence[Floats], lengths: Ints, pairs: Ints) -> Floats:
+    """The `word_gaps` of pairs of takes, widened where their lengths differ by more than a change of pace."""
+    stretch = np.abs(np.diff(np.log(lengths[pairs]))[:, 0])
+    gaps: Floats = word_gaps(outlines, pairs)[0] + 0.25 * np.maximum(stretch - 0.3, 0)
+    return gaps
+
+
 def _unlikeness(outlines: list[Floats], spans: Ints) -> float:
     """Of neighbours, so that the two words of a repeated phrase do not pass for takes."""
-    gaps = word_gaps(outlines, np.array(list(pairwise(range(len(spans))))))[0]
-    return float(np.mean(gaps + 0.25 * np.maximum(np.abs(np.diff(np.log(spans[:, 1] - spans[:, 0]))) - 0.3, 0)))
+    return float(take_gaps(outlines, spans[:, 1] - spans[:, 0], np.array(list(pairwise(range(len(spans)))))).mean())
 
 
 def _allowed(spans: Ints, n_words: int) -> float:
@@ -74,7 +84,7 @@ def find_parts(samples: Floats, rate: int, text: str = "") -> Parts | None:
 
     `text` is what each take says. It tells the pauses of a phrase, even of "bye bye", from those between takes.
     """
-    words = re.findall(r"[^\s_,-]+", text.casefold()) or [text]
+    words = words_of(text)
     ways = [way for way in _groupings(samples, rate, len(words)) if _allowed(way, len(words))]
     if len(set(words)) == 1 < len(words) and ways and not len(ways[0]) % len(words):
         ways = ways[1:]  # the finest parts are the phrase's own words

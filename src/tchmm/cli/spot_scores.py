@@ -1,0 +1,52 @@
+"""The report of `tchmm spot --score`."""
+
+from collections.abc import Collection, Sequence
+from itertools import groupby
+from pathlib import Path
+
+from tchmm.cli.live import FIELDS, write_words
+from tchmm.cli.messages import say
+from tchmm.cli.output import Record, format_table
+from tchmm.cli.reports import number
+from tchmm.corpus.entries import reserved
+from tchmm.corpus.labelled import labels_beside
+from tchmm.corpus.labels import Label
+from tchmm.errors import InputError
+from tchmm.experiments.spotting import HIT, known_labels, totals
+
+HEADINGS = ("labels", "hits", "misses", "wrong words", "false words")
+
+
+def labels_to_find(paths: Sequence[str], words: Collection[str]) -> dict[str, list[Label]]:
+    if "-" in paths:
+        raise InputError("--score reads the labels beside a recording, so it needs a file, not standard input")
+    labels = {path: labels_beside(Path(path)) for path in paths}
+    known = {path: known_labels(own, words) for path, own in labels.items()}
+    others = {
+        label.word for path in paths for label in set(labels[path]) - set(known[path]) if not reserved(label.word)
+    }
+    if others:
+        say(f"not among the model's words, so nothing should be found there: {', '.join(sorted(others))}")
+    return known
+
+
+def write_scores(records: Sequence[Record], output_format: str | None) -> None:
+    overall = totals(records).values()
+    if output_format:
+        write_words(records, output_format, ("file", *FIELDS, "label", "outcome"))
+        return say(", ".join(f"{heading}: {count}" for heading, count in zip(HEADINGS, overall, strict=True)))
+    if errors := [
+        [
+            r["file"],
+            number(r["start"], ".2f"),
+            r["outcome"],
+            r["label"] or "-",
+            r["word"] or "-",
+            number(r["confidence"], ".2f"),
+        ]
+        for r in records
+        if r["outcome"] != HIT
+    ]:
+        print(format_table(["file", "start", "outcome", "label", "word", "confidence"], errors, "lrlllr"), end="\n\n")
+    rows = [[file, *map(str, totals(own).values())] for file, own in groupby(records, lambda record: record["file"])]
+    print(format_table(["file", *HEADINGS], rows if len(rows) == 1 else [*rows, ["all", *map(str, overall)]]))
