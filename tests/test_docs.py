@@ -18,8 +18,8 @@ from tchmm.trellis import paths, search, sums
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# These set up, run this suite, or run for minutes; `listen` has its own test, with a virtual microphone.
-NOT_RUN = ("make ", "pip ", "python benchmarks/", "tchmm listen ")
+# These set up, run this suite, or run for minutes; `listen` and `record` have tests with a virtual microphone.
+NOT_RUN = ("make ", "pip ", "python benchmarks/", "tchmm listen ", "tchmm record ")
 
 
 def blocks(page, language):

@@ -80,6 +80,7 @@ def test_tiers_may_name_speakers_but_not_leave_a_doubt(folder):
     [
         ({"talk.txt": AUDACITY + "5\tlate\tyes"}, "line 4 is not"),
         ({"talk.txt": "0.1\tyes\n" + AUDACITY}, "line 1 is not"),
+        ({"talk.txt": "n/a\t0.4\tyes\n" + AUDACITY}, "line 1 is not"),
         ({"talk.txt": AUDACITY + "5\t6\t"}, "line 4 has no word"),
         ({"talk.txt": "2\t1\tyes"}, "ends before it starts"),
         ({"talk.txt": "1\t1\tyes"}, "marks a point"),

@@ -40,7 +40,7 @@ class Terminal:
         environment = with_virtual_microphone(folder, folder / "air")
         self.air, self.unsaid, self.screen, self.seen = os.open(folder / "air", os.O_RDWR), b"", b"", 0
         self.ours, self.theirs = os.openpty()
-        self.rng, self.noise = np.random.default_rng(0), 5e-4
+        self.rng, self.noise, self.steps_left = np.random.default_rng(0), 5e-4, 3000
         line = [sys.executable, "-m", "tchmm", "record", "--device", "virtual", *map(str, arguments)]
         self.process = subprocess.Popen(
             line, stdin=self.theirs, stdout=self.theirs, stderr=self.theirs, cwd=folder, env=environment,
@@ -60,15 +60,17 @@ class Terminal:
         readable, writable, _ = select.select([self.ours], [self.air], [], 0.2)
         if readable:
             self.screen += os.read(self.ours, 1 << 16)
-        elif writable:
+            return True
+        self.steps_left -= 1  # three minutes of sound, or ten without any, so that a fault cannot hang the suite
+        assert self.steps_left, self.screen.decode()[-2000:]
+        if writable:
             sound, self.unsaid = self.unsaid[:3840], self.unsaid[3840:]
             os.write(self.air, sound + self.rng.normal(0, self.noise, 960 - len(sound) // 4).astype("<f4").tobytes())
-        return readable or writable
+        return bool(writable)
 
     def expect(self, text, then_say=None, then_type=""):
         while (place := self.screen.find(text.encode(), self.seen)) < 0:
             assert self._step() or self.process.poll() is None, (text, self.screen.decode()[-2000:])
-            assert len(self.screen) < 3e6, text
         self.seen = place + len(text.encode())
         os.write(self.ours, then_type.encode())
         if then_say is not None:

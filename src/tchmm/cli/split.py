@@ -19,16 +19,19 @@ ALREADY_THERE = "is already in the folder"
 
 
 def _split(recording: str, writer: TakeWriter) -> Iterator[Record]:
-    (word,), n_takes, n_clipped = writer.words, 0, 0
+    (word,), n_takes, n_others, n_clipped = writer.words, 0, 0, 0
     for start, end, audio, fault in split_takes(read_blocks(recording, recording), None if word == UNKNOWN else word):
         file = None if fault else writer.add(word, audio)
         n_takes += not fault
+        n_others += bool(fault)
         n_clipped += bool(file) and is_clipped(audio)
         reason = None if file else fault or ALREADY_THERE
         yield dict(zip(FIELDS, (recording, round(start, 3), round(end, 3), file, reason), strict=True))
     if not n_takes:
-        raise InputError(f"{recording} holds no take: there is no speech with pauses around it")
+        raise InputError(f"{recording} holds no take: say the word several times, with pauses")
     say(f"found {n_takes} take(s) of {word!r} in {recording}")
+    if n_others >= n_takes:
+        say(f"tchmm: warning: much of {recording} is other speech, so listen to those takes before you train")
     if n_clipped:
         say(f"tchmm: warning: {n_clipped} of them are clipped; record at a lower volume")
 

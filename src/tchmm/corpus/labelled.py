@@ -44,7 +44,10 @@ def _label_file(recording: Path) -> Path | None:
 
 def labels_beside(recording: Path) -> list[Label]:
     if (file := _label_file(recording)) is None:
-        raise CorpusError(f"{recording} has no labels beside it, in {recording.stem}.txt or {recording.stem}.TextGrid")
+        raise CorpusError(
+            f"{recording} has no labels beside it: neither {recording.stem}.TextGrid, "
+            f"nor {recording.stem}.txt with a start, an end and a word on each line"
+        )
     return read_labels(file)
 
 

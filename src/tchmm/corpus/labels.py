@@ -17,6 +17,7 @@ from tchmm.texts import as_text
 TEXTGRID = ".textgrid"
 LABEL_SUFFIXES = (".txt", TEXTGRID)
 _DELIMITERS = "\t; ,"  # a comma may also be a decimal one, so it comes last
+_HAS_TIME = re.compile(r'(?:^|[\t;])[ "-]*\d+[.,:．]\d')
 _WORD_TIER = re.compile(r"(?:(.+) - )?(?:word|label|command|keyword|phrase)s?", re.IGNORECASE)
 
 
@@ -65,7 +66,7 @@ def _audacity_labels(file: Path) -> list[Label]:
                 faults.append(f"line {number} has no word")
             elif label.span[1] < label.span[0]:
                 faults.append(f"line {number} ends before it starts")
-        elif labels or re.match(r'"?-?\d+[.,:]\d', line):  # other lines above the first label are a title
+        elif labels or _HAS_TIME.search(line):  # other lines above the first label are a title
             faults.append(f"line {number} is not a start, an end and a word: {line[:60]!r}")
     refuse(f"{file} has labels that cannot be used", faults, "Correct or delete them. Times are seconds, as 1.25.")
     return labels
@@ -110,4 +111,4 @@ def holds_labels(file: Path) -> bool:
         return True
     with file.open("rb") as opened:
         head = opened.read(4096).replace(b"\0", b"")  # digits are then the same in every encoding
-    return bool(re.search(rb'(?m)(?:^|\r)[^\w\n]*\d[\d.,:]*(?: ?s)?"?[\t;, ]+"?\d', head))
+    return bool(re.search(rb'(?m)(?:^|\r)[^\w\n]*\d[\d.,:]*(?:[eE][+-]?\d+)?(?: ?s)?"?[\t;, ]+"?\d', head))

@@ -10,8 +10,9 @@ from tchmm.arrays import Ints
 from tchmm.audio.endpoints import LONGEST_GAP, join_runs
 from tchmm.audio.sound import Audio
 from tchmm.audio.spectra import HOP_SECONDS
+from tchmm.speech.cutting import words_of
 from tchmm.speech.engine import WIDE_RATE
-from tchmm.speech.grouping import group_takes
+from tchmm.speech.grouping import group_takes, longest_take
 from tchmm.speech.utterances import hear_utterances, with_margins
 
 PIECE_SECONDS, AHEAD_SECONDS = (
@@ -19,7 +20,7 @@ PIECE_SECONDS, AHEAD_SECONDS = (
     30,
 )  # settled at a time; heard beyond that, so that the last piece has takes to compare
 UNLIKE_THE_OTHERS = "does not sound like the other takes"
-TOO_LONG = f"has no pause for more than {limits.TAKE_SECONDS} s"
+TOO_LONG = "goes on too long without a pause"
 
 
 class Cut(NamedTuple):
@@ -35,10 +36,10 @@ def _stretches(audio: Audio, text: str | None) -> list[tuple[float, float, str |
     if not len(heard.spans):
         return []
     spans = heard.no_fainter_than(float(np.percentile(heard.levels, 90))).spans
+    longest = limits.TAKE_SECONDS / HOP_SECONDS if text is None else longest_take(len(words_of(text)))
 
     def stretch(span: Ints, fault: str | None) -> tuple[float, float, str | None]:
-        too_long = (span[1] - span[0]) * HOP_SECONDS > limits.TAKE_SECONDS
-        return *with_margins(span, spans, len(samples) / WIDE_RATE), TOO_LONG if too_long else fault
+        return *with_margins(span, spans, len(samples) / WIDE_RATE), TOO_LONG if span[1] - span[0] > longest else fault
 
     if text is None:
         return [stretch(span, None) for span in join_runs(spans, LONGEST_GAP)]
