@@ -60,7 +60,7 @@ def assembled(takes, rng):
 
 
 def sets(data, tuning):
-    """For each kind of recording, what draws its text and takes. The cutter was tuned on every other speaker."""
+    """For each kind of recording, what draws its text, takes and other words. Every other speaker is for tuning."""
 
     def half(name):
         part = read_part(data / name, "train")
@@ -73,20 +73,29 @@ def sets(data, tuning):
     def any_voices(part, rng):
         word = str(rng.choice(sorted(set(part.words))))
         clips = list(filter(is_quiet, part.saying(word).clips))
-        return word, [spoken(clips[i]) for i in rng.permutation(len(clips))[:10]]
+        return word, [spoken(clips[i]) for i in rng.permutation(len(clips))[:10]], []
+
+    def one_speaker(rng):
+        speaker = rng.choice(sorted(set(arabic.speakers)))
+        return arabic.where(lambda i: arabic.speakers[i] == speaker)
 
     def one_voice(n_words, rng):
-        speaker = rng.choice(sorted(set(arabic.speakers)))
-        own = arabic.where(lambda i: arabic.speakers[i] == speaker)
+        own = one_speaker(rng)
         words = rng.choice(sorted(set(own.words)), n_words, replace=False)
         takes = zip(*(own.saying(word).clips for word in words), strict=True)
         joined = [[part for clip in take for part in (pause(rng, 0, 0.4), spoken(clip))][1:] for take in takes]
-        return " ".join(words), list(map(np.concatenate, joined))
+        return " ".join(words), list(map(np.concatenate, joined)), []
+
+    def after_another_word(rng):
+        own = one_speaker(rng)
+        word, other = rng.choice(sorted(set(own.words)), 2, replace=False)
+        return word, list(map(spoken, own.saying(word).clips)), [spoken(own.saying(other).clips[0])]
 
     return {
         "arabic14, one voice": lambda rng: one_voice(1, rng),
-        "english10, ten voices": lambda rng: any_voices(english, rng),
-        "wake-words, ten voices": lambda rng: any_voices(wake, rng),
+        "the same, after another word": after_another_word,
+        "english10, mixed voices": lambda rng: any_voices(english, rng),
+        "wake-words, mixed voices": lambda rng: any_voices(wake, rng),
         "phrases with pauses, one voice": lambda rng: one_voice(int(rng.integers(2, 4)), rng),
     }
 
@@ -104,8 +113,9 @@ def outcomes(spans, cuts):
 def recordings(draw, noises, snr):
     for seed in range(N_RECORDINGS):
         rng = np.random.default_rng(seed)
-        text, takes = draw(rng)
-        samples, spans = assembled(takes, rng)
+        text, takes, others = draw(rng)
+        samples, spans = assembled(others + takes, rng)
+        spans = spans[len(others) :]
         noise = rng.standard_normal(len(samples)) if snr is None else noise_piece(noises[seed % 4], len(samples), rng)
         yield text, (samples + noise * (POWER / 10 ** ((45 if snr is None else snr) / 10)) ** 0.5).astype("f4"), spans
 
