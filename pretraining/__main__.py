@@ -16,7 +16,8 @@ from tchmm.speech.encoder import PRETRAINED, Encoder
 SHARES = {"readers": 0.24, "learners": 0.42, "piper": 0.17, "flite": 0.05, "espeak": 0.12}  # of the scenes
 REAL = ("readers", "learners")
 HELD_OUT_EVERY = 25  # voices
-N_UPDATES = 42_000
+# A shallow network learns the early part sooner.
+ROUNDS = (training.Round(7, 42_000, 1.0, 0), training.Round(10, 27_000, 0.6, 42_000))
 
 Arrays = dict[str, np.ndarray]
 
@@ -78,13 +79,14 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds talk/, sounds/ and rooms/")
     parser.add_argument("work", type=Path, help="for 5 GB of intermediate results")
     parser.add_argument("-o", "--output", type=Path, default=PRETRAINED, help="(default: the package's own file)")
-    parser.add_argument("--updates", type=int, default=N_UPDATES)
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)
     scenes, unheard, units = prepare(arguments.data, arguments.work)
     held_out = [unheard.lesson(training.SCENES_AN_UPDATE) for _ in range(20)]
-    trained = training.train(scenes, held_out, units, arguments.updates, arguments.work / "checkpoint.pt")
+    trained = None
+    for plan in ROUNDS:
+        trained = training.train(scenes, held_out, units, plan, trained, arguments.work / f"{plan.n_blocks}-blocks.pt")
     arrays = export.arrays_of(trained, units.shape[1])
     np.savez_compressed(arguments.output, **arrays, **other_sound.describe(Encoder(arrays), scenes))
 

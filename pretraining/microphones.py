@@ -44,7 +44,7 @@ def _coded(samples: np.ndarray, rate: int, rng: np.random.Generator) -> np.ndarr
 
 def transmit(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     length, rate = len(samples), RATE
-    if rng.random() < 0.1:
+    if rng.random() < 0.17:
         limit = np.abs(samples).max() * np.float32(25 ** -rng.random())
         samples = np.clip(samples, -limit, limit)
     if rng.random() < 0.2:

@@ -8,7 +8,7 @@ from pretraining.features import N_INPUTS
 
 WIDTH, HIDDEN = 128, 256
 STEM_TAPS, BLOCK_TAPS = 3, 5
-BLOCKS_AHEAD = (1, 1, 1, 0, 0, 0, 0)  # steps by which each block delays its output
+BLOCKS_AHEAD = (1, 1, 1, 0, 0, 0, 0, 0, 0, 0)  # steps by which each block delays its output
 LOOK_AHEAD = STEM_TAPS // 2 + sum(BLOCKS_AHEAD)
 MOST_INPUT, MOST_NORMALISED, MOST_HIDDEN = 2.54, 4.0, 4.0
 
@@ -41,11 +41,18 @@ class Block(nn.Module):
 class Encoder(nn.Module):
     """Output t + LOOK_AHEAD describes input t."""
 
-    def __init__(self, n_outputs: int) -> None:
+    def __init__(self, n_outputs: int, n_blocks: int = len(BLOCKS_AHEAD)) -> None:
         super().__init__()
         self.stem = nn.Linear(STEM_TAPS * N_INPUTS, WIDTH)
-        self.blocks = nn.Sequential(*map(Block, BLOCKS_AHEAD))
+        self.blocks = nn.Sequential(*map(Block, BLOCKS_AHEAD[:n_blocks]))
         self.head = nn.Linear(WIDTH, n_outputs)
+
+    def grow_from(self, smaller: "Encoder") -> None:
+        """Take its weights. The blocks that it lacks start by adding nothing."""
+        self.load_state_dict(smaller.state_dict(), strict=False)
+        for block in self.blocks[len(smaller.blocks) :]:
+            nn.init.zeros_(block.narrow.weight)
+            nn.init.zeros_(block.narrow.bias)
 
     def forward(self, inputs: Tensor) -> Tensor:
         levels = (inputs.clamp(0, MOST_INPUT) * (127 / MOST_INPUT)).round() * (MOST_INPUT / 127)

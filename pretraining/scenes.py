@@ -14,7 +14,7 @@ from pretraining.sounds import PIECE, ROOM_SAMPLES
 N_STEPS = 96
 N_FRAMES = N_STEPS * FRAMES_A_STEP
 FFT_SIZE = 5 * 2**14
-SILENT_SHARE, RUNNING_SHARE, ROOM_SHARE, QUIET_SHARE = 0.13, 0.45, 0.4, 0.25
+SILENT_SHARE, RUNNING_SHARE, ROOM_SHARE, QUIET_SHARE = 0.11, 0.4, 0.4, 0.22
 BEHIND_SPEECH = {"babble": 0.33, "hiss": 0.2, "machine": 0.14, "recorded": 0.14, "music": 0.13, "clatter": 0.06}
 ALONE = {"music": 0.4, "recorded": 0.3, "calls": 0.1, "clatter": 0.08, "babble": 0.08, "machine": 0.04}
 
@@ -87,7 +87,7 @@ class Scenes:
         if rng.random() < 0.1:
             foreground = foreground + self._sound({"clatter": 0.5, "calls": 0.5}, length) * below(rng.uniform(0, 25))
         if rng.random() > quiet_share:
-            return foreground + self._sound(BEHIND_SPEECH, length) * below(-4 + 30 * rng.random() ** 1.3)
+            return foreground + self._sound(BEHIND_SPEECH, length) * below(-5 + 30 * rng.random() ** 1.5)
         return foreground + self._sound({"hiss": 1}, length) * (below(rng.uniform(25, 65)) * (rng.random() < 0.85))
 
     def scene(self, targets: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -18,6 +19,13 @@ VECTOR_WEIGHT = 4.0
 UPDATES_A_CHECKPOINT = 1000
 
 
+class Round(NamedTuple):
+    n_blocks: int
+    n_updates: int
+    pace: float  # of the rates
+    first_lesson: int
+
+
 def _losses(encoder: Encoder, inputs: Tensor, targets: Tensor, units: Tensor) -> Tensor:
     """The units' cross-entropy and the vectors' squared error, as means a step."""
     targets = torch.nn.functional.pad(targets.float(), (0, 0, LOOK_AHEAD, -LOOK_AHEAD))
@@ -31,11 +39,15 @@ def _losses(encoder: Encoder, inputs: Tensor, targets: Tensor, units: Tensor) ->
     return torch.stack([entropy.mean(), (0.1 * vectors - targets).square().sum(dim=2).mean()])
 
 
-def train(scenes: Scenes, held_out: list[Lesson], units: np.ndarray, n_updates: int, checkpoint: Path) -> Encoder:
-    """Go on from `checkpoint`, if there is one."""
+def train(
+    scenes: Scenes, held_out: list[Lesson], units: np.ndarray, plan: Round, earlier: Encoder | None, checkpoint: Path
+) -> Encoder:
+    """Go on from `checkpoint` if there is one, and else from the `earlier` round's result."""
     torch.manual_seed(0)
-    encoder, centres = Encoder(sum(units.shape)), torch.tensor(units)
+    encoder, centres = Encoder(sum(units.shape), plan.n_blocks), torch.tensor(units)
     encoder.head.bias.data[units.shape[1] :] = -np.log(len(units))
+    if earlier:
+        encoder.grow_from(earlier)
     matrices = {name for name, _ in encoder.named_parameters() if name.endswith("weight") and "head" not in name}
     groups = [[value for name, value in encoder.named_parameters() if (name in matrices) == muon] for muon in (1, 0)]
     optimisers = [
@@ -51,17 +63,17 @@ def train(scenes: Scenes, held_out: list[Lesson], units: np.ndarray, n_updates: 
     def losses(lesson: Lesson) -> Tensor:
         return losses_of(encoder, *map(torch.from_numpy, lesson), centres)
 
-    for update in range(n_done + 1, n_updates + 1):
-        scenes.rng = np.random.default_rng(update)
+    for update in range(n_done + 1, plan.n_updates + 1):
+        scenes.rng = np.random.default_rng(plan.first_lesson + update)
         both = losses(scenes.lesson(SCENES_AN_UPDATE))
         (both[0] + VECTOR_WEIGHT * both[1]).backward()
-        pace = min(update / WARM_UP, 1, (1 - update / (n_updates + 1)) / SETTLING_SHARE)
+        pace = plan.pace * min(update / WARM_UP, 1, (1 - update / (plan.n_updates + 1)) / SETTLING_SHARE)
         for optimiser, rate in zip(optimisers, (MUON_RATE, ADAM_RATE), strict=True):
             optimiser.param_groups[0]["lr"] = pace * rate
             optimiser.step()
             optimiser.zero_grad()
         seen.append(both.tolist())
-        if update % UPDATES_A_CHECKPOINT == 0 or update == n_updates:
+        if update % UPDATES_A_CHECKPOINT == 0 or update == plan.n_updates:
             draft = checkpoint.with_suffix(".tmp")
             torch.save([update, *(part.state_dict() for part in [encoder, *optimisers])], draft)
             draft.replace(checkpoint)
