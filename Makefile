@@ -26,6 +26,7 @@ FUZZ_SECONDS ?= 600
 fuzz: $(VENV)/extra-fuzz
 	$(BIN)/python tests/fuzz/fuzz_model.py -max_total_time=$(FUZZ_SECONDS) -max_len=96 -len_control=0
 	$(BIN)/python tests/fuzz/fuzz_corpus.py -max_total_time=$(FUZZ_SECONDS) -max_len=200 -len_control=0
+	$(BIN)/python tests/fuzz/fuzz_grammar.py -max_total_time=$(FUZZ_SECONDS) -max_len=64 -len_control=0
 
 # PyTorch is no dependency of tchmm, so the example that needs it is tested apart.
 subtitles: $(VENV)/extra-test

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from tchmm.errors import (
     CorpusError,
     FileError,
+    GrammarError,
     InputError,
     LimitError,
     MissingExtraError,
@@ -51,6 +52,7 @@ __all__ = [
     "BestPaths",
     "CorpusError",
     "FileError",
+    "GrammarError",
     "InputError",
     "Likelihood",
     "LimitError",

@@ -15,6 +15,10 @@ class LimitError(InputError):
     """Input past one of the limits in `tchmm.limits`."""
 
 
+class GrammarError(InputError):
+    """A grammar that is not JSGF, or that cannot become a graph of the model's words."""
+
+
 class NoPathError(TchmmError, ValueError):
     """No complete path runs through the trellis."""
 
@@ -49,7 +53,7 @@ def raise_together(failures: list[TchmmError]) -> None:
         raise kind("\n  ".join([f"{len(failures)} recordings cannot be used:", *messages]))
 
 
-def refuse(problem: str, culprits: Iterable[object], remedy: str) -> None:
+def refuse(problem: str, culprits: Iterable[object], remedy: str, kind: type[TchmmError] = CorpusError) -> None:
     """Raise one error that names all the culprits, if there are any. The remedy comes last, where it stays in view."""
     if lines := [f"  {culprit}" for culprit in culprits]:
-        raise CorpusError("\n".join([f"{problem}:", *lines, remedy]))
+        raise kind("\n".join([f"{problem}:", *lines, remedy]))

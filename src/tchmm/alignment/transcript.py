@@ -12,10 +12,10 @@ from tchmm.alignment.result import Alignment
 from tchmm.alignment.rough_times import frame_length
 from tchmm.alignment.spans import Span, joined
 from tchmm.alignment.timeline import Timeline
-from tchmm.errors import FileError, InputError, LimitError
-from tchmm.outputs import Place, as_path
+from tchmm.errors import InputError
+from tchmm.outputs import Place
 from tchmm.spelling import NOT_TEXT, clean
-from tchmm.texts import as_text
+from tchmm.texts import plain_text, read_content
 
 Speller = Callable[[str], Iterable[int]]
 
@@ -67,19 +67,7 @@ class Transcript:
     @classmethod
     def read(cls, path: Place, labels: Labels | Speller, blank: int | None = None) -> Transcript:
         """From a plain text file in UTF-8, UTF-16 or Windows-1252."""
-        try:
-            with as_path(path).open("rb") as file:
-                content = file.read(limits.TEXT_BYTES + 1)
-        except OSError as error:
-            raise FileError(f"cannot read {path}: {error.strerror}") from None
-        if len(content) > limits.TEXT_BYTES:
-            raise LimitError(f"{path} is larger than {limits.TEXT_BYTES:,} bytes, the limit for a text")
-        text = as_text(content)
-        if text is None or "\0" in text or text.startswith(("{\\rtf", "%PDF")):
-            raise FileError(
-                f"{path} is not plain text in UTF-8, UTF-16 or Windows-1252; save it as plain text in UTF-8"
-            )
-        return cls(text, labels, blank)
+        return cls(plain_text(read_content(path, limits.TEXT_BYTES, "a text"), path), labels, blank)
 
     def timed(self, found: Alignment, frame_seconds: float) -> Timeline:
         """The words and lines in seconds, given what `tchmm.align` found for `tokens`."""
