@@ -17,7 +17,7 @@ def share(name: str, outcomes: AnyArray) -> dict[str, float | None]:
     return {name: 100 * p, f"{name}_low": 100 * max(centre - reach, 0), f"{name}_high": 100 * min(centre + reach, 1)}
 
 
-def rate(name: str, count: int, time: float) -> dict[str, float]:
+def rate(name: str, count: float, time: float) -> dict[str, float]:
     """Events in each unit of time as `name`, with the exact Poisson interval."""
     from scipy.special import gammaincinv
 
