@@ -4,8 +4,8 @@ from tchmm._kernels.scratch cimport take, take_zeros
 from tchmm._kernels.vector cimport LANES
 
 # What passing over speech or text costs, as logs of odds.
-cdef double FILLER = 1  # to enter; its frames then cost what chance does
-cdef double SKIPPED_TOKEN = 1.3
+cdef double FILLER = 6  # to enter; its frames then cost what chance does
+cdef double SKIPPED_TOKEN = 1
 cdef double LONG_SKIP = 24
 cdef double LONG_SKIPPED_TOKEN = 0.25
 
