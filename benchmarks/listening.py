@@ -122,14 +122,16 @@ class Listening(Recordings):
             yield f"english10: words found with {name}, %", still, None
             yield f"english10: points lost to {name}", self.found("english10", seed) - still, -most
 
-    def _few_takes(self, name, n_takes, one_speaker, seed, draw):
+    def few_model(self, name, n_takes, one_speaker, seed, draw):
         known, rng = self.parts(name)[0], np.random.default_rng([seed, draw])
         if one_speaker:
             speaker = np.random.default_rng(seed).permutation(sorted(set(known.speakers)))[draw]
             known = known.where(lambda i, speakers=known.speakers: speakers[i] == speaker)
         chosen = (shuffled(known.saying(word), rng).where(lambda i: i < n_takes) for word in sorted(set(known.words)))
-        recognizer = self.model(f"{name}-{n_takes}-takes-draw-{draw}", seed, sum(chosen, Part([], [], [])))
-        return self._evaluate(recognizer, name)[0]["accuracy"]
+        return self.model(f"{name}-{n_takes}-takes-draw-{draw}", seed, sum(chosen, Part([], [], [])))
+
+    def _few_takes(self, name, *plan):
+        return self._evaluate(self.few_model(name, *plan), name)[0]["accuracy"]
 
     def few_takes(self, seed):
         for name, accuracy, least in (

@@ -17,7 +17,7 @@ SHARES = {"readers": 0.24, "learners": 0.42, "piper": 0.17, "flite": 0.05, "espe
 REAL = ("readers", "learners")
 HELD_OUT_EVERY = 25  # voices
 # A shallow network learns the early part sooner.
-ROUNDS = (training.Round(7, 42_000, 1.0, 0), training.Round(10, 27_000, 0.6, 42_000))
+ROUNDS = (training.Round(7, 42_000, 1.0, 0), training.Round(10, 22_000, 0.6, 42_000))
 
 Arrays = dict[str, np.ndarray]
 
@@ -88,7 +88,8 @@ def main() -> None:
     for plan in ROUNDS:
         trained = training.train(scenes, held_out, units, plan, trained, arguments.work / f"{plan.n_blocks}-blocks.pt")
     arrays = export.arrays_of(trained, units.shape[1])
-    np.savez_compressed(arguments.output, **arrays, **other_sound.describe(Encoder(arrays), scenes))
+    generated = [source.shelf for name, source in zip(SHARES, scenes.sources, strict=True) if name not in REAL]
+    np.savez_compressed(arguments.output, **arrays, **other_sound.describe(Encoder(arrays), scenes, generated))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ def arrays_of(encoder: Encoder, n_targets: int) -> dict[str, np.ndarray]:
     trained = {name: value.numpy() for name, value in encoder.state_dict().items()}
 
     def of_blocks(name: str) -> np.ndarray:
-        return np.stack([trained[f"blocks.{block}.{name}"] for block in range(len(BLOCKS_AHEAD))])
+        return np.stack([trained[f"blocks.{block}.{name}"] for block in range(len(encoder.blocks))])
 
     # Training gave the stem 3 x - 1.
     arrays = _quantised("stem", 3 * trained["stem.weight"], trained["stem.bias"] - trained["stem.weight"].sum(axis=1))
@@ -23,7 +23,7 @@ def arrays_of(encoder: Encoder, n_targets: int) -> dict[str, np.ndarray]:
         arrays |= _quantised(name, of_blocks(f"{name}.weight"), of_blocks(f"{name}.bias"))
     return arrays | {
         "taps": of_blocks("taps"),
-        "ahead": np.array(BLOCKS_AHEAD, np.int8),
+        "ahead": np.array(BLOCKS_AHEAD[: len(encoder.blocks)], np.int8),
         "units.weights": trained["head.weight"][n_targets:].astype(np.float16),
         "units.bias": trained["head.bias"][n_targets:],
     }

@@ -2,28 +2,47 @@
 
 import numpy as np
 from sklearn.cluster import MiniBatchKMeans
+from sklearn.metrics import pairwise_distances_argmin
 
 from pretraining.scenes import N_STEPS, Scenes
-from tchmm.speech.encoder import Encoder
+from pretraining.shelf import Shelf
+from tchmm.speech.encoder import MEAN_LEVELS, Encoder
 
-N_SCENES = 8000
-SIZES = {"speech": 1024, "background": 128}
+N_SCENES = 10_000
+SIZES = {"speech": 4096, "background": 256}
+WORDS_A_SYNTHESISER = 1000
+LONGEST_WORD = 55  # frames of a shelf
 
 
 def _mixture(name: str, features: np.ndarray) -> dict[str, np.ndarray]:
     """All its Gaussians share one covariance, which is kept as a square root."""
-    clusters = MiniBatchKMeans(SIZES[name], batch_size=4096, n_init=1, random_state=0).fit(features)
+    clusters = MiniBatchKMeans(SIZES[name], init="random", batch_size=8192, n_init=1, max_iter=6, random_state=0)
+    clusters.fit(features)
     variances, axes = np.linalg.eigh(np.cov(features - clusters.cluster_centers_[clusters.labels_], rowvar=False))
     return {
         f"{name}.counts": np.bincount(clusters.labels_, minlength=SIZES[name]).astype(np.int32),
-        f"{name}.means": clusters.cluster_centers_.astype(np.float16),
+        f"{name}.means": np.round(clusters.cluster_centers_ * MEAN_LEVELS).astype(np.int8),
         f"{name}.spread": (axes * np.sqrt(np.maximum(variances, 0))).T.astype(np.float16),
     }
 
 
-def describe(encoder: Encoder, scenes: Scenes) -> dict[str, np.ndarray]:
+def _words(encoder: Encoder, means: np.ndarray, generated: list[Shelf], rng: np.random.Generator) -> dict:
+    """Generated words, as the Gaussian that is nearest at each step."""
+    clips = []
+    for shelf in generated:
+        for index in rng.permutation(np.flatnonzero(np.diff(shelf.bounds) < LONGEST_WORD))[:WORDS_A_SYNTHESISER]:
+            wave = np.pad(shelf.wave(*shelf.bounds[index : index + 2]), 3200)
+            clips.append(wave + rng.standard_normal(len(wave), np.float32) * np.float32(10 ** rng.uniform(-4, -2)))
+    words = [steps[slice(*encoder.spoken_span(steps, least_odds=-0.5))] for steps in encoder.of_samples(clips)]
+    words = [word for word in words if len(word) > 4]
+    parts = pairwise_distances_argmin(np.concatenate(words), means.astype(np.float32) / MEAN_LEVELS)
+    return {"words.parts": parts.astype(np.int16), "words.lengths": np.array(list(map(len, words)), np.int16)}
+
+
+def describe(encoder: Encoder, scenes: Scenes, generated: list[Shelf]) -> dict[str, np.ndarray]:
     scenes.rng = np.random.default_rng(0)
     targets = np.zeros((N_STEPS, scenes.sources[0].targets.shape[1]))
     features = np.concatenate([encoder.of_powers([scenes.scene(targets).T])[0] for _ in range(N_SCENES)])
     spoken = np.concatenate([encoder.speech_odds(part) > 0 for part in np.array_split(features, 100)])
-    return _mixture("speech", features[spoken]) | _mixture("background", features[~spoken])
+    arrays = _mixture("speech", features[spoken]) | _mixture("background", features[~spoken])
+    return arrays | _words(encoder, arrays["speech.means"], generated, scenes.rng)

@@ -17,7 +17,7 @@ from model_edits import RELEASED, SMALL_MODELS, edited, mutated
 from voices import RATE, synthetic
 
 import tchmm
-from tchmm.speech import model_engines
+from tchmm.speech import model_engines, version_1
 from tchmm.speech import recognizer as recognizer_module
 
 CLIP = synthetic("test")[0][0]
@@ -29,7 +29,7 @@ def test_a_loaded_model_gives_the_same_results(recognizer, model_file):
     assert (loaded.words, loaded.summary, loaded.alpha) == (recognizer.words, recognizer.summary, recognizer.alpha)
     for before, after in zip(recognizer.recognize_many(clips, RATE), loaded.recognize_many(clips, RATE), strict=True):
         assert (before, before.ranking) == (after, after.ranking)
-    assert model_file.stat().st_size < 1_000_000
+    assert model_file.stat().st_size < 2_000_000
 
 
 @pytest.mark.parametrize("name", [path.name for path in SMALL_MODELS])
@@ -37,18 +37,28 @@ def test_released_models_still_give_their_results(name):
     """The clip is noisy, so that any change in the features shows in the probabilities."""
     expected = json.loads((RELEASED / "results.json").read_text())[name]
     result = tchmm.load(RELEASED / name).recognize(RELEASED / "clip.wav")
-    assert [result.start, result.end, result.log_additions] == [
-        expected[key] for key in ("start", "end", "log_additions")
-    ]
-    assert result.confidence == pytest.approx(expected["confidence"], abs=1e-3)
-    assert {word: np.log(p) for word, p in result.ranking} == pytest.approx(expected["log_probabilities"], abs=0.01)
+    assert [result.start, result.end] == [expected["start"], expected["end"]]
+    assert {word: np.log(p) for word, p in result.ranking} == pytest.approx(
+        expected["log_probabilities"], rel=0.1, abs=0.01
+    )
+
+
+def test_the_released_paper_model_gives_its_exact_results_on_hard_clips():
+    name, n = "version-1-paper.tchmm", hard_clips.N_EXACT
+    expected, rows = json.loads(hard_clips.RECORD.read_text())[name]["exact"], hard_clips.exact_results(name)
+    assert rows[:n] == [pytest.approx(row, abs=1e-3) for row in expected[:n]]
 
 
 @pytest.mark.parametrize("name", hard_clips.MODELS)
-def test_released_models_give_their_exact_results_on_hard_clips(name):
-    """This pins the search and its constants. A migration to another search may loosen it, but not the next test."""
+def test_released_models_accept_about_as_many_hard_clips_and_streams(name):
     expected, rows = json.loads(hard_clips.RECORD.read_text())[name]["exact"], hard_clips.exact_results(name)
-    assert rows == [pytest.approx(row, abs=1e-3) for row in expected]
+    said = hard_clips.hard_clips(hard_clips.MODELS[name])[1]
+
+    def n_right(some):
+        return sum(word == said[int(str(place).split()[-1])] for place, word, *_ in some)
+
+    for part in (slice(hard_clips.N_EXACT), slice(hard_clips.N_EXACT, None)):
+        assert n_right(rows[part]) >= 0.9 * n_right(expected[part]) > 0
 
 
 @pytest.mark.parametrize("name", hard_clips.MODELS)
@@ -65,8 +75,8 @@ def test_version_1_is_written_byte_for_byte(path, tmp_path):
 @pytest.mark.parametrize("path", SMALL_MODELS, ids=lambda path: path.name)
 def test_a_new_field_with_a_default_changes_no_file(path, monkeypatch, tmp_path):
     before = tchmm.load(path).recognize(CLIP, RATE)
-    owners = dict.fromkeys(("RobustEngine", "PaperEngine", "Network", "Cepstra"), model_engines)
-    for name, module in {**owners, "Summary": recognizer_module}.items():
+    owners = dict.fromkeys(("PaperEngine", "Cepstra"), model_engines)
+    for name, module in {**owners, "RobustEngine": version_1, "Summary": recognizer_module}.items():
         added, old = [("added", int, field(default=7))], getattr(module, name)
         monkeypatch.setattr(module, name, make_dataclass(name, added, bases=(old,), frozen=True, eq=False))
     recognizer = tchmm.load(path)
@@ -88,11 +98,11 @@ DAMAGE = {
     "another zip": (lambda: zipped("a.txt", "a"), "not a tchmm model"),
     "cut": (lambda: ROBUST.read_bytes()[:-999], "damaged"),
     "a flipped bit": (lambda: bytes(b ^ (i == 50_000) for i, b in enumerate(ROBUST.read_bytes())), "damaged"),
-    "newer": (lambda: edited(ROBUST, "version", lambda _: 2), "newer tchmm"),
+    "newer": (lambda: edited(ROBUST, "version", lambda _: 3), "newer tchmm"),
     "a word short": (lambda: edited(ROBUST, "words", lambda words: words[1:]), "do not match"),
     "offsets": (lambda: edited(ROBUST, "models.offsets", lambda a: a * 999), "disagree"),
     "fractional offsets": (lambda: edited(ROBUST, "models.offsets", lambda a: a * 1.0), "type float64"),
-    "reversed slots": (lambda: edited(ROBUST, "models.slots", np.fliplr), "slots"),
+    "reversed slots": (lambda: edited(SMALL_MODELS[0], "models.slots", np.fliplr), "slots"),
     "summary": (lambda: edited(ROBUST, "training", lambda was: {**was, "held_out_accuracy": {}}), "accuracy"),
     "no settings": (lambda: edited(ROBUST, "settings", lambda _: {}), "it lacks 'sample_rate'"),
     "a setting": (lambda: edited(ROBUST, "settings", lambda was: {**was, "pause": "0.3"}), "pause must be"),

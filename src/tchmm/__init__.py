@@ -28,6 +28,7 @@ _HOMES = {
     "Recognizer": "speech.recognizer",
     "Result": "speech.result",
     "Search": "trellis.search",
+    "Sentence": "speech.result",
     "Stream": "speech.stream",
     "TCHMMClassifier": "hmm.classifier",
     "Timeline": "alignment.timeline",
@@ -63,6 +64,7 @@ __all__ = [
     "Recognizer",
     "Result",
     "Search",
+    "Sentence",
     "Stream",
     "TCHMMClassifier",
     "TakeWarning",
@@ -93,7 +95,7 @@ if TYPE_CHECKING:
     from tchmm.experiments.evaluation import evaluate
     from tchmm.hmm.classifier import TCHMMClassifier
     from tchmm.speech.recognizer import Recognizer, load
-    from tchmm.speech.result import Result
+    from tchmm.speech.result import Result, Sentence
     from tchmm.speech.stream import Stream
     from tchmm.speech.training import train
     from tchmm.trellis.hmmlearn_models import from_hmmlearn

@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, int64_t
 
 from tchmm._kernels.band cimport Band
-from tchmm._kernels.cells cimport cells, lanes
+from tchmm._kernels.cells cimport cells, lane_flags, lanes
 from tchmm._kernels.graph cimport Bundle, Graph
 from tchmm._kernels.history cimport Cursor, History
 from tchmm._kernels.powers cimport Power
@@ -40,11 +40,18 @@ cdef struct Search:
     Py_ssize_t n_terms
 
 
+cdef struct Words:  # what `step_words` needs beside a search
+    const int32_t* columns  # of the scores, for each state
+    double* entries  # for each cell, the frame at which its path entered the chain
+
+
 cdef int take_search(Search* search, Py_ssize_t n_blocks, Py_ssize_t most_entries, Goal goal, bint has_slots,
                      double beam, Scratch* scratch) except -1 nogil
 cdef void restart(Search* search, const Graph* graph) noexcept nogil
 cdef int start(Search* search, const Graph* graph, cells n_frames) except -1 nogil
 cdef int advance(Search* search, Scorer* scorer, Py_ssize_t until) except -1 nogil
+cdef double step_words(Search* search, const Words* words, const float* scores, float reference,
+                       lane_flags* pointers) noexcept nogil
 cdef double finish(const Search* search, Py_ssize_t first, Py_ssize_t step, Py_ssize_t stop,
                    Cursor* cursor) noexcept nogil
 cdef int64_t count_additions(const Search* search, Py_ssize_t first, Py_ssize_t step, Py_ssize_t stop) noexcept nogil

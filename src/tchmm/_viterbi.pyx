@@ -21,8 +21,8 @@ from tchmm._kernels.band cimport (
     take_band,
 )
 from tchmm._kernels.cells cimport (
-    above, all_lanes, any_lane, at_most, both, choose, counted, flags_of, lane_flags, larger, largest, load, minus,
-    neither_nan, plus, rounded, splat, splat_bits, store, times, with_bit,
+    above, all_lanes, any_lane, at_most, both, choose, counted, flags_of, gather_floats, lane_flags, larger, largest,
+    load, minus, neither_nan, plus, rounded, splat, splat_bits, store, times, with_bit,
 )
 from tchmm._kernels.graph cimport NEIGHBOURS, ONE_STATE, SCATTERED, Arcs, Block, Sources, build_graph, fetch
 from tchmm._kernels.history cimport (
@@ -92,6 +92,7 @@ cdef struct Rivals:  # the terms that a block's cells have been offered so far
     cells best
     cells winner  # the number of its bundle, as bits
     unsigned[3] won  # the same for a chain: the lanes where each bundle is best
+    lanes entered  # where the last entry offered is best
     cells additions
     cells tally
     Term* next_term
@@ -114,6 +115,8 @@ cdef inline void offer(Rivals* rivals, cells delta, const Bundle* bundles, Py_ss
     if rules.goal == BEST_PATH and rules.n_steps:
         rivals.won[number] = flags_of(above(term, rivals.best))
         rivals.won[1] &= ~rivals.won[2]
+        if number:
+            rivals.entered = above(term, rivals.best)
     elif rules.goal == BEST_PATH:
         rivals.winner = choose(above(term, rivals.best), splat_bits(number), rivals.winner)
     elif rules.goal == SUM:
@@ -135,6 +138,7 @@ cdef inline Rivals arrive(const Search* search, const Block* block, Py_ssize_t a
     cdef Rivals rivals
     rivals.best, rivals.next_term, rivals.won[1], rivals.won[2] = splat(-INFINITY), search.terms, 0, 0
     rivals.winner = rivals.additions = rivals.tally = splat(0.0)
+    rivals.entered = above(rivals.best, rivals.best)
     if block.has_loops:
         offer(&rivals, load(search.latest + at), block.bundles, 0, live, rules)
     if not rules.masked or any_lane(in_slot):
@@ -274,6 +278,48 @@ cdef int advance(Search* search, Scorer* scorer, Py_ssize_t until) except -1 nog
     if search.goal == BEST_PATH:
         return advance_by_rules(search, scorer, until, Rules(BEST_PATH, False, 0))
     return advance_by_rules(search, scorer, until, Rules(SUM, False, 0))
+
+
+cdef inline double step_aged(const Search* shared, const Words* words, const float* scores, float reference,
+                             lane_flags* pointers, Rules rules) noexcept nogil:
+    """Last block first, so that each still finds the frame before in its neighbour."""
+    cdef Search search = shared[0]
+    cdef cells now = splat(search.n_frames), peak = splat(-INFINITY), own, before, delta
+    cdef lanes live = all_lanes(), in_slot = all_lanes()
+    cdef Rivals rivals
+    cdef Py_ssize_t index, at
+    for index in range(search.graph.n_blocks - 1, -1, -1):
+        at = index * LANES
+        own, before = load(words.entries + at), load(words.entries + at - 1)
+        if rules.masked:
+            live = live_lanes(&search.band, at, minus(now, own))
+            in_slot = open_lanes(&search.band, at, minus(now, before))
+        rivals = arrive(&search, search.graph.blocks + index, at, search.latest, live, in_slot, rules)
+        delta, pointers[index] = rivals.best, rivals.won[1]
+        live = above(delta, splat(-INFINITY))
+        if any_lane(live):
+            delta = plus(delta, minus(gather_floats(scores, words.columns + at), splat(reference)))
+            peak = larger(delta, peak)
+            store(words.entries + at, choose(rivals.entered, before, own))
+        store(search.latest + at, choose(live, delta, splat(NAN)) if rules.masked else delta)
+    return largest(peak)
+
+
+cdef double step_words(Search* search, const Words* words, const float* scores, float reference,
+                       lane_flags* pointers) noexcept nogil:
+    """One frame of chains that may be entered at any time, and its best cell. b is a score less `reference`.
+
+    Each cell carries the frame at which its path entered the chain, and slots count frames from there.
+    """
+    cdef double best
+    if search.band.has_slots or search.prunes:
+        best = step_aged(search, words, scores, reference, pointers, Rules(BEST_PATH, True, 1))
+    else:
+        best = step_aged(search, words, scores, reference, pointers, Rules(BEST_PATH, False, 1))
+    search.n_frames += 1
+    if search.prunes:
+        prune(search)
+    return best
 
 
 cdef Power sum_into(Search* search, Py_ssize_t index, const double* entering, lanes live) noexcept nogil:

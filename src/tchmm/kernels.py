@@ -13,18 +13,20 @@ from tchmm.errors import InputError
 __all__ = [
     "AVAILABLE",
     "INSTRUCTION_SET",
+    "acoustics",
     "arrays",
     "batches",
+    "chains",
     "ctc",
     "encoder",
     "levels",
-    "network",
     "slots",
     "spectra",
     "streams",
     "sums",
     "viterbi",
     "vocabulary",
+    "word_search",
     "words",
 ]
 
@@ -41,17 +43,19 @@ for _package in (tchmm, _kernels):
 if TYPE_CHECKING:
     from tchmm import _viterbi as viterbi
     from tchmm._kernels import (
+        acoustics,
         arrays,
         batches,
+        chains,
         ctc,
         encoder,
         levels,
-        network,
         slots,
         spectra,
         streams,
         sums,
         vocabulary,
+        word_search,
         words,
     )
 else:

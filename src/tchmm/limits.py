@@ -2,6 +2,7 @@
 
 CLIP_SECONDS = 120
 TAKE_SECONDS = 10  # of speech in one training clip
+SENTENCE_SECONDS = 30  # of speech in a sentence, for training or in a stream
 NOISE_SECONDS = 600  # used of a noise recording; a longer one is not refused
 LOWEST_SAMPLE_RATE = 1_000
 HIGHEST_SAMPLE_RATE = 768_000

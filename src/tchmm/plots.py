@@ -73,6 +73,7 @@ def plot_trellis(
 ) -> Figure:
     """The spectrogram over one word's trellis, with its slots and the best paths with and without them."""
     found, rate = explain(recognizer, clip, sample_rate, word, alpha), recognizer.sample_rate
+    trellis = found.trellis
     figure = Figure(figsize=(9, 6.4), layout="constrained")
     above, below = figure.subplots(2, sharex=True, height_ratios=[2, 3])
     powers = mel_analyser(rate, SPECTROGRAM_BANDS).powers(np.pad(found.samples, (0, rate // 40)))
@@ -89,8 +90,8 @@ def plot_trellis(
         ylabel="kHz", title=_text(f"The trellis of “{found.word}” ({heard}, confidence {found.result.confidence:.2f})")
     )
 
-    times, (first, last), n_states = found.times, found.slots.T, len(found.slots)
-    relative = np.maximum(found.emissions - found.emissions.max(axis=1, keepdims=True), -12)
+    times, (first, last), n_states = trellis.times, trellis.slots.T, len(trellis.slots)
+    relative = np.maximum(trellis.emissions - trellis.emissions.max(axis=1, keepdims=True), -12)
     below.pcolormesh(times, np.arange(n_states + 1) - 0.5, relative.T, cmap="Greys", vmin=-12, vmax=14)
     states, live_until = np.arange(n_states), np.append(last[1:], len(times) - 1)
     for left, right in ((np.zeros_like(first), first), (live_until, np.full_like(first, len(times) - 1))):
@@ -107,8 +108,8 @@ def plot_trellis(
         )
     below.barh(states[1:], (times[last + 1] - times[first])[1:], 0.6, times[first][1:], color=SLOT_COLOUR, alpha=0.4)
     for name, alignment, style in (
-        (f"with slots, α = {found.alpha:g}", found.constrained, {"color": PATH_COLOUR, "lw": 3}),
-        ("conventional", found.conventional, {"color": PLAIN_COLOUR, "lw": 1.8, "ls": (0, (3, 2))}),
+        (f"with slots, α = {found.alpha:g}", trellis.constrained, {"color": PATH_COLOUR, "lw": 3}),
+        ("conventional", trellis.conventional, {"color": PLAIN_COLOUR, "lw": 1.8, "ls": (0, (3, 2))}),
     ):
         label = f"best path {name}: {alignment.log_additions:,} log-additions"
         below.stairs(alignment.path, times, baseline=None, label=label, **style)

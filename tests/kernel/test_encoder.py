@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from pretraining.features import contrast
-from tchmm import kernels
 from tchmm.speech.encoder import PRETRAINED, Encoder, pretrained
 
 ARRAYS = pretrained().arrays
@@ -45,15 +44,6 @@ def test_the_integer_kernel_is_within_its_rounding_of_the_reference(n_frames):
     (found,), expected = pretrained().of_powers([powers(n_frames)]), plain_encoder(powers(n_frames))
     assert found.shape == expected.shape == (n_frames // 3, 128)
     assert np.sqrt(np.mean((found - expected) ** 2, axis=1)).max() < 0.08
-
-
-def test_a_stream_gives_a_clips_features_in_any_chunks():
-    clip, stream = powers(150), kernels.encoder.EncoderStream(pretrained().compiled)
-    whole = pretrained().of_powers([powers(9, 1), powers(2), clip])[2]
-    for cuts in ([0, 3, 6, 15, 18, 144], []):
-        parts = [stream.feed(chunk) for chunk in np.split(clip, cuts, axis=1)]
-        assert len(np.concatenate(parts)) == len(whole) - 4  # it looks 120 ms ahead
-        assert np.array_equal(np.concatenate([*parts, stream.feed(clip[:, :0], last=True)]), whole)
 
 
 def test_the_gain_changes_nothing_but_rounding():

@@ -14,7 +14,7 @@ from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
 from tchmm._kernels.quantised cimport TILE_VECTORS, Layer, apply_layer, pack_levels
-from tchmm._kernels.scratch cimport Scratch, new_scratch, note_work, release, take, take_zeros
+from tchmm._kernels.scratch cimport Scratch, new_scratch, note_work, release, take
 from tchmm._kernels.vector cimport (
     LANES, vec, vec_exp, vec_if_greater, vec_load, vec_log, vec_max, vec_min, vec_splat, vec_store, vec_sum,
 )
@@ -23,41 +23,9 @@ import numpy as np
 
 cnp.import_array()
 
-cdef enum:
-    BANDS = 40
-    FRAMES = 3  # a step
-    WIDTH = 128
-    HIDDEN = 256
-    STEM_TAPS = 3
-    BLOCK_TAPS = 5
-    MOST_BLOCKS = 16
-    PIECE = 40  # steps at a time: a word's clip in one, and all its values in the cache
-    INPUT_WORDS = (BANDS + LANES - 1) & -LANES  # of a step: FRAMES + 1 rows of whole vectors, four bytes to a word
-
 cdef float COMPRESSION = 0.15
 cdef float LEVEL_DECAY = 0.98, FLOOR_FALL = 0.3, FLOOR_RISE = 0.015
-cdef float INPUT_GAIN = 50.0, MOST_NORMALISED = 4.0, MOST_HIDDEN = 4.0
-
-
-cdef struct Block:
-    const float* taps  # (BLOCK_TAPS, WIDTH), oldest first
-    Py_ssize_t ahead
-    Layer widen
-    Layer narrow
-
-
-cdef struct Memory:  # what one step leaves for the next; all zeros at the start
-    Py_ssize_t n_steps
-    float level
-    float[INPUT_WORDS] floors
-    int32_t[(STEM_TAPS - 1) * INPUT_WORDS] inputs
-    float[MOST_BLOCKS][(BLOCK_TAPS - 1) * WIDTH] earlier
-
-
-cdef struct Work:
-    int32_t[PIECE * HIDDEN] levels
-    float[2][(PIECE + BLOCK_TAPS - 1) * WIDTH] rows
-    float[PIECE * HIDDEN] hidden
+cdef float INPUT_GAIN = 50.0
 
 
 cdef void read_step(Memory* memory, const float* powers, Py_ssize_t stride, int32_t* out) noexcept nogil:
@@ -113,8 +81,27 @@ cdef void run_block(const Block* block, const float* rows, Py_ssize_t n, Work* w
     for t in range(n):
         pack_levels(out + t * WIDTH, WIDTH // 4, work.hidden[t], 63.5, work.levels + t * (WIDTH // 4))
     apply_layer(&block.widen, work.levels, WIDTH // 4, n, NULL, work.hidden)
-    pack_levels(work.hidden, n * (HIDDEN // 4), 127 / MOST_HIDDEN, 0, work.levels)
+    pack_levels(work.hidden, n * (HIDDEN // 4), <float>127 / MOST_HIDDEN, 0, work.levels)
     apply_layer(&block.narrow, work.levels, HIDDEN // 4, n, rows + (BLOCK_TAPS - 1 - block.ahead) * WIDTH, out)
+
+
+cdef const void* keep(array, Scratch* tables) except NULL:
+    cdef bytes content = array.tobytes()
+    return memcpy(take(tables, len(content)), <const char*>content, len(content))
+
+
+cdef Layer lay_out(layer, n_outputs, n_inputs, double gain, double zero, Scratch* tables) except *:
+    """For inputs that come as the levels gain x + zero."""
+    weights, scale, bias = layer
+    if not (weights.dtype == np.int8 and weights.shape == (n_outputs, n_inputs)
+            and scale.shape == bias.shape == (n_outputs,) and not n_outputs % OUTPUT_GROUP):
+        raise ValueError("a layer's weights do not fit the encoder")
+    tiles = weights.reshape(-1, TILE_VECTORS * LANES, n_inputs // (4 * LANES), 4, LANES).transpose(0, 2, 4, 1, 3)
+    words = np.ascontiguousarray(tiles).view("<i4").astype(np.int32)
+    scale = scale.astype(np.float64) / gain
+    bias = bias - zero * scale * weights.sum(axis=1)
+    return Layer(<const int32_t*>keep(words, tables), <const float*>keep(scale.astype(np.float32), tables),
+                 <const float*>keep(bias.astype(np.float32), tables), n_inputs // 4, n_outputs)
 
 
 @cython.final
@@ -124,49 +111,27 @@ cdef class Encoder:
     blocks: (taps, steps that it looks ahead, widen, narrow) for each.
     """
 
-    cdef Scratch tables
-    cdef Layer stem
-    cdef Block[MOST_BLOCKS] blocks
-    cdef Py_ssize_t n_blocks
-    cdef readonly Py_ssize_t look_ahead  # steps
-
     def __cinit__(self, stem, list blocks not None):
         cdef Block* block
         weights, scale, bias = stem
         if len(blocks) > MOST_BLOCKS or weights.shape != (WIDTH, STEM_TAPS * (FRAMES + 1) * BANDS):
             raise ValueError("the encoder's sizes are out of range")
         weights = np.pad(weights.reshape(WIDTH, -1, BANDS), ((0, 0), (0, 0), (0, INPUT_WORDS - BANDS)))
-        self.stem = self.lay_out(weights.reshape(WIDTH, -1), scale, bias, WIDTH, 4 * STEM_TAPS * INPUT_WORDS,
-                                 INPUT_GAIN, 0)
+        self.stem = lay_out((weights.reshape(WIDTH, -1), scale, bias), WIDTH, 4 * STEM_TAPS * INPUT_WORDS,
+                            INPUT_GAIN, 0, &self.tables)
         self.look_ahead = STEM_TAPS // 2
         for taps, ahead, widen, narrow in blocks:
             if taps.shape != (BLOCK_TAPS, WIDTH) or not 0 <= ahead < BLOCK_TAPS:
                 raise ValueError("a block's taps do not fit the encoder")
             block = self.blocks + self.n_blocks
-            block.taps, block.ahead = <const float*>self.keep(taps.astype(np.float32)), ahead
-            block.widen = self.lay_out(widen[0], widen[1], widen[2], HIDDEN, WIDTH, 63.5 / MOST_NORMALISED, 63.5)
-            block.narrow = self.lay_out(narrow[0], narrow[1], narrow[2], WIDTH, HIDDEN, 127 / MOST_HIDDEN, 0)
+            block.taps, block.ahead = <const float*>keep(taps.astype(np.float32), &self.tables), ahead
+            block.widen = lay_out(widen, HIDDEN, WIDTH, 63.5 / MOST_NORMALISED, 63.5, &self.tables)
+            block.narrow = lay_out(narrow, WIDTH, HIDDEN, <float>127 / MOST_HIDDEN, 0, &self.tables)
             self.n_blocks += 1
             self.look_ahead += ahead
 
     def __dealloc__(self):
         release(&self.tables)
-
-    cdef const void* keep(self, array) except NULL:
-        cdef bytes content = array.tobytes()
-        return memcpy(take(&self.tables, len(content)), <const char*>content, len(content))
-
-    cdef Layer lay_out(self, weights, scale, bias, n_outputs, n_inputs, double gain, double zero) except *:
-        """For inputs that come as the levels gain x + zero."""
-        if not (weights.dtype == np.int8 and weights.shape == (n_outputs, n_inputs)
-                and scale.shape == bias.shape == (n_outputs,)):
-            raise ValueError("a layer's weights do not fit the encoder")
-        tiles = weights.reshape(-1, TILE_VECTORS * LANES, n_inputs // (4 * LANES), 4, LANES).transpose(0, 2, 4, 1, 3)
-        words = np.ascontiguousarray(tiles).view("<i4").astype(np.int32)
-        scale = scale.astype(np.float64) / gain
-        bias = bias - zero * scale * weights.sum(axis=1)
-        return Layer(<const int32_t*>self.keep(words), <const float*>self.keep(scale.astype(np.float32)),
-                     <const float*>self.keep(bias.astype(np.float32)), n_inputs // 4, n_outputs)
 
     cdef float* run_piece(self, Memory* memory, Work* work, Py_ssize_t n) noexcept nogil:
         """From the inputs in `work.levels`, after those of earlier steps, to the last block's rows."""
@@ -182,10 +147,13 @@ cdef class Encoder:
             rows = work.rows[(b + 1) % 2]
         return rows + early
 
+    cdef void forget(self, Memory* memory) noexcept nogil:
+        memset(memory, 0, sizeof(Memory) - (MOST_BLOCKS - self.n_blocks) * sizeof(memory.earlier[0]))
+
     cdef int run(self, Memory* memory, Work* work, const float* powers, Py_ssize_t stride, Py_ssize_t n_heard,
                  Py_ssize_t n_silent, float* out, Scratch* scratch) except -1 nogil:
-        """Take n_heard steps of powers and then silent ones, and write the outputs that they complete."""
-        cdef Py_ssize_t done = 0, n, t, v
+        """Take n_heard steps of powers and then silent ones; write the outputs that they complete, and count those."""
+        cdef Py_ssize_t done = 0, n_written = 0, n, t, v
         cdef const float* rows
         cdef vec gain, most = vec_splat(MOST_NORMALISED)
         while done < n_heard + n_silent:
@@ -200,9 +168,10 @@ cdef class Encoder:
                     vec_store(out + v * LANES,
                               vec_min(vec_max(gain * vec_load(rows + t * WIDTH + v * LANES), -most), most))
                 out += WIDTH
+                n_written += 1
             done += n
             note_work(scratch, n * self.n_blocks * WIDTH * HIDDEN // 16)
-        return 0
+        return n_written
 
     def encode(self, list clips not None):
         """Each clip's (BANDS, frames) powers by itself, to features (steps, WIDTH) and where each clip's start."""
@@ -224,7 +193,7 @@ cdef class Encoder:
             features = np.empty((firsts[n_clips], WIDTH), np.float32)
             with nogil:
                 for i in range(n_clips):
-                    memset(memory, 0, sizeof(Memory) - (MOST_BLOCKS - self.n_blocks) * sizeof(memory.earlier[0]))
+                    self.forget(memory)
                     self.run(memory, work, values[i], lengths[i], lengths[i] // FRAMES, self.look_ahead,
                              <float*>features.data + firsts[i] * WIDTH, &scratch)
         finally:
@@ -238,34 +207,3 @@ cdef cnp.ndarray checked_powers(powers):
     if array.ndim != 2 or array.shape[0] != BANDS:
         raise ValueError(f"the encoder needs powers of shape ({BANDS}, frames)")
     return array
-
-
-@cython.final
-cdef class EncoderStream:
-    """The same features as `Encoder.encode` gives, as soon as their look-ahead has come. It keeps the GIL."""
-
-    cdef Encoder encoder
-    cdef Scratch scratch
-    cdef Memory* memory
-    cdef Work* work
-
-    def __cinit__(self, Encoder encoder not None):
-        self.encoder, self.work = encoder, <Work*>take(&self.scratch, sizeof(Work))
-        self.memory = <Memory*>take_zeros(&self.scratch, sizeof(Memory) // sizeof(float))
-
-    def __dealloc__(self):
-        release(&self.scratch)
-
-    def feed(self, powers, bint last=False):
-        """Take whole steps of (BANDS, frames) powers. After the `last` of a recording, the stream starts afresh."""
-        cdef cnp.ndarray given = checked_powers(powers)
-        cdef Py_ssize_t n = given.shape[1] // FRAMES, ahead = self.encoder.look_ahead
-        if given.shape[1] % FRAMES:
-            raise ValueError(f"a stream takes {FRAMES} frames at a time")
-        cdef cnp.npy_intp[2] shape = [max(n + last * ahead - max(ahead - self.memory.n_steps, 0), 0), WIDTH]
-        cdef cnp.ndarray features = cnp.PyArray_EMPTY(2, shape, cnp.NPY_FLOAT32, 0)
-        self.encoder.run(self.memory, self.work, <const float*>given.data, given.shape[1], n, last * ahead,
-                         <float*>features.data, &self.scratch)
-        if last:
-            memset(self.memory, 0, sizeof(Memory))
-        return features

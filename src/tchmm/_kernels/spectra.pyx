@@ -11,17 +11,6 @@ from tchmm._kernels.vector cimport LANES, vec, vec_gather, vec_load, vec_splat, 
 import numpy as np
 
 
-cdef struct Complex:
-    vec re
-    vec im
-
-
-cdef struct Task:
-    const float* samples
-    Py_ssize_t n_frames
-    float* out
-
-
 def energy(const float[::1] samples not None):
     """The sum of squares: one quick pass that shows any NaN, infinity or huge sample."""
     cdef vec[4] totals
@@ -85,12 +74,6 @@ cdef void transform(Complex* z, Py_ssize_t n, const float* twiddles) noexcept no
 cdef class Analyser:
     """window: (L,). hop: samples between frames. filters: (bands, n_fft / 2 + 1), with n_fft = 2^k >= L."""
 
-    cdef const float[::1] window, twiddles
-    cdef const float[:, ::1] filters
-    cdef const Py_ssize_t[::1] reversed_bits, first_bins, end_bins
-    cdef Py_ssize_t hop, half
-    cdef float pre_emphasis
-
     def __cinit__(self, const float[::1] window not None, Py_ssize_t hop, float pre_emphasis,
                   const float[:, ::1] filters not None):
         half = filters.shape[1] - 1
@@ -111,7 +94,7 @@ cdef class Analyser:
 
     def powers_of(self, list clips not None):
         """`powers` of each clip. The GIL is given up once for all, as threads lose time each time they pass it."""
-        cdef Py_ssize_t length = self.window.shape[0], n_clips = len(clips), i, n_frames
+        cdef Py_ssize_t n_clips = len(clips), i, n_frames
         cdef Scratch scratch = new_scratch()
         cdef const float[::1] samples
         cdef float[:, ::1] out
@@ -122,20 +105,26 @@ cdef class Analyser:
             tasks = <Task*>take(&scratch, n_clips * sizeof(Task))
             for i in range(n_clips):
                 samples = clips[i]
-                n_frames = (len(samples) - length) // self.hop + 1 if len(samples) >= length else 0
+                n_frames = self.count_frames(len(samples))
                 results.append(np.empty((self.filters.shape[0], n_frames), np.float32))
                 out = results[i]
                 tasks[i] = Task(&samples[0], n_frames, &out[0, 0])
             with nogil:
-                z = <Complex*>take(&scratch, (3 * self.half + 1 + length) * sizeof(vec))
+                z = self.take_room(&scratch)
                 for i in range(n_clips):
                     self.analyse(tasks + i, z, &scratch)
         finally:
             release(&scratch)
         return results
 
+    cdef Py_ssize_t count_frames(self, Py_ssize_t n_samples) noexcept nogil:
+        return (n_samples - self.window.shape[0]) // self.hop + 1 if n_samples >= self.window.shape[0] else 0
+
+    cdef Complex* take_room(self, Scratch* scratch) except NULL nogil:
+        """For the transform, the spectrum, and a last group of frames that does not fill the lanes."""
+        return <Complex*>take(scratch, (3 * self.half + 1 + self.window.shape[0]) * sizeof(vec))
+
     cdef int analyse(self, const Task* task, Complex* z, Scratch* scratch) except -1 nogil:
-        """After `z` come room for the spectrum, and for a last group of frames that does not fill the lanes."""
         cdef Py_ssize_t length = self.window.shape[0], group, frame, band, n_lanes
         cdef vec* spectrum = <vec*>(z + self.half)
         cdef const float* source
@@ -150,7 +139,7 @@ cdef class Analyser:
             transform(z, self.half, &self.twiddles[0])
             self.power_spectrum(z, spectrum)
             for band in range(self.filters.shape[0]):
-                power = self.band_power(spectrum, band)
+                power = band_power(self, spectrum, band)
                 if n_lanes == LANES:
                     vec_store(task.out + band * task.n_frames + frame, power)
                 else:
@@ -188,9 +177,10 @@ cdef class Analyser:
             a, b = plus(even, odd), minus(even, odd)
             spectrum[k], spectrum[half - k] = a.re * a.re + a.im * a.im, b.re * b.re + b.im * b.im
 
-    cdef inline vec band_power(self, const vec* spectrum, Py_ssize_t band) noexcept nogil:
-        cdef vec total = vec_splat(0.0)
-        cdef Py_ssize_t k
-        for k in range(self.first_bins[band], self.end_bins[band]):
-            total += vec_splat(self.filters[band, k]) * spectrum[k]
-        return total * vec_splat(0.25)  # `even` and `odd` are each twice their size
+
+cdef inline vec band_power(Analyser analyser, const vec* spectrum, Py_ssize_t band) noexcept nogil:
+    cdef vec total = vec_splat(0.0)
+    cdef Py_ssize_t k
+    for k in range(analyser.first_bins[band], analyser.end_bins[band]):
+        total += vec_splat(analyser.filters[band, k]) * spectrum[k]
+    return total * vec_splat(0.25)  # `even` and `odd` are each twice their size

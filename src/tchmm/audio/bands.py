@@ -2,14 +2,13 @@
 
 from __future__ import annotations  # or naming a Generator would load numpy.random at every start
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from tchmm.arrays import Floats
 from tchmm.audio.endpoints import low_level
-from tchmm.audio.spectra import PRE_EMPHASIS, mel_analyser, mel_edges
+from tchmm.audio.spectra import emphasis_gain, mel_edges, upsampled_analyser
 
 
 def from_db(decibels: Floats | float) -> Floats:
@@ -18,17 +17,15 @@ def from_db(decibels: Floats | float) -> Floats:
 
 
 class Bands:
-    def __init__(self, rate: int, count: int) -> None:
+    def __init__(self, rate: int, full_rate: int, count: int) -> None:
+        """Audio at `rate`, in the bands of audio at `full_rate`."""
         self.rate, self.count = rate, count
-        self.hertz = mel_edges(rate, count)[1:-1]
-        emphasis = 1 + PRE_EMPHASIS**2 - 2 * PRE_EMPHASIS * np.cos(2 * np.pi * self.hertz / rate)
-        self.to_power: Floats = (1 / emphasis).astype(np.float32)  # sums band powers to the waveform's
+        self.analyser = upsampled_analyser(rate, full_rate, count)
+        self.hertz = mel_edges(full_rate, count)[1:-1]
+        self.to_power: Floats = 1 / emphasis_gain(self.hertz, full_rate).astype(np.float32)  # sums them to the wave's
 
     def powers(self, samples: Floats) -> Floats:
-        return mel_analyser(self.rate, self.count).powers(samples)
-
-    def powers_of(self, clips: Sequence[Floats]) -> list[Floats]:
-        return mel_analyser(self.rate, self.count).powers_of(list(clips))
+        return self.analyser.powers(samples)
 
     def at_unit_power(self, powers: Floats, where: slice = slice(None)) -> Floats:
         scaled: Floats = powers / np.float32((self.to_power @ powers[:, where]).mean(dtype=np.float64) + 1e-30)
@@ -36,7 +33,7 @@ class Bands:
 
     def stands_out(self, powers: Floats, span: slice) -> bool:
         """Whether some part of the spectrum swells in the span, as it does in speech and not in steady noise."""
-        groups = np.add.reduceat(powers, np.arange(0, self.count, 4)).cumsum(axis=1, dtype=np.float64)
+        groups = np.add.reduceat(powers, np.arange(0, self.count, 7)).cumsum(axis=1, dtype=np.float64)
         smooth = groups[:, 4:] - groups[:, :-4]
         heard = smooth[:, smooth.all(axis=0)]
         if span.stop - span.start >= 0.8 * powers.shape[1] and powers.shape[1] < 50:

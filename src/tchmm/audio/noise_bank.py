@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from tchmm.arrays import Floats
+from tchmm.arrays import Floats, Ints
 from tchmm.audio.bands import Bands, from_db
 
 PIECE_FRAMES = 400
@@ -49,8 +49,6 @@ def lone_sound(bands: Bands, rng: np.random.Generator) -> Floats:
 
 
 class NoiseBank:
-    """`pieces` is (bands, N_PIECES x PIECE_FRAMES), each piece of unit power."""
-
     def __init__(
         self, bands: Bands, speech: Sequence[Floats], recorded: Sequence[Floats], rng: np.random.Generator
     ) -> None:
@@ -60,7 +58,23 @@ class NoiseBank:
         self._flicker = self._white / self._white.mean(axis=1, keepdims=True)
         self.flicker_size: Floats = self._flicker.std(axis=1, keepdims=True)
         self._talk = self._talker(speech)
-        self.pieces = np.concatenate([self._piece() for _ in range(N_PIECES)], axis=1)
+        self._pieces = np.concatenate([self._piece() for _ in range(N_PIECES)], axis=1)
+
+    def draw(self, lengths: Ints, rng: np.random.Generator) -> Floats:
+        """A noise of each length, end to end."""
+        n = len(lengths)
+        firsts = rng.integers(N_PIECES, size=n) * PIECE_FRAMES
+        place = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
+        place += np.repeat(rng.integers(np.maximum(PIECE_FRAMES - lengths, 1)), lengths)
+        noise: Floats = self._pieces.take(np.repeat(firsts, lengths) + place % PIECE_FRAMES, axis=1)
+        noise *= np.repeat(from_db(1.5 * self._bands.curves(rng, n)), lengths, axis=1)
+        return noise
+
+    def flicker(self, n_frames: int, rng: np.random.Generator) -> Floats:
+        """How the powers of any steady noise vary about a mean of 1."""
+        frames = np.arange(n_frames) + rng.integers(self._flicker.shape[1])
+        flicker: Floats = self._flicker.take(frames, axis=1, mode="wrap")
+        return flicker
 
     def _cut(self, powers: Floats) -> Floats:
         start = self._rng.integers(max(powers.shape[1] - PIECE_FRAMES, 1))

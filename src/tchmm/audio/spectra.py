@@ -47,6 +47,23 @@ def mel_analyser(rate: int, n_bands: int, pre_emphasis: float = PRE_EMPHASIS) ->
     return _analyser(rate, mel_filters(rate, n_bands), pre_emphasis)
 
 
+def emphasis_gain(hertz: Floats, rate: int) -> Floats:
+    gain: Floats = 1 + PRE_EMPHASIS**2 - 2 * PRE_EMPHASIS * np.cos(2 * np.pi * hertz / rate)
+    return gain
+
+
+@lru_cache(maxsize=16)
+def upsampled_analyser(rate: int, higher_rate: int, n_bands: int) -> "kernel.Analyser":
+    """What `mel_analyser` would give at a rate that is higher by a power of two, without the resampling."""
+    hertz, filters = bin_hertz(rate), mel_filters(higher_rate, n_bands)
+    # The bands above the audio's own hear only what leaks there from the window's two edges.
+    window, above = np.hamming(frame_sizes(higher_rate)[0]), bin_hertz(higher_rate)[len(hertz) :, None]
+    leaks = sum(np.sin(np.pi * (above + side * hertz) / higher_rate) ** -2.0 for side in (-1, 1))
+    leaks *= window[0] ** 2 / (4 * (filters.shape[1] - 1) * (window**2).sum())
+    own = filters[:, : len(hertz)] + filters[:, len(hertz) :] @ leaks
+    return _analyser(rate, own * emphasis_gain(hertz, higher_rate) / emphasis_gain(hertz, rate), PRE_EMPHASIS)
+
+
 @lru_cache(maxsize=16)
 def autocorrelation_analyser(rate: int, order: int) -> "kernel.Analyser":
     """Its `powers(samples)` gives lags 0 to `order`: they are the power spectrum's cosine transform."""

@@ -5,27 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tchmm.arrays import Floats, Ints
+from tchmm.arrays import Bools, Floats, Ints
 from tchmm.audio.bands import Bands, from_db
-from tchmm.audio.noise_bank import N_PIECES, PIECE_FRAMES, NoiseBank, echoes
+from tchmm.audio.noise_bank import NoiseBank, echoes
 
-PACE = 0.22  # the most that the logarithm of a take's length changes
-UNEVENNESS = 0.1  # of the pace within a take
+PACE = 0.25  # the most that the logarithm of a take's length changes
+HURRY = 0.15  # the same logarithm, by which takes are shorter when joined
+UNEVENNESS = 0.12  # of the pace within a take
 WARP = 0.14  # the same as PACE, for frequency
 COLOUR_DB = 3.5  # the size of a microphone's curve
-ROOM_SHARE = 0.2
-TELEPHONE_SHARE = 0.1
+ROOM_SHARE, TELEPHONE_SHARE, GAIN_CONTROL_SHARE, TRIMMED_SHARE, UNPAUSED_SHARE = 0.3, 0.1, 0.15, 0.15, 0.75
+MARGINS = (3, 40)  # frames around a scene's speech
 JITTER_FRAMES = 4096
 
 
-class Versions(NamedTuple):
-    powers: Floats  # (bands, frames): the clips end to end
-    starts: Ints  # even
-    lengths: Ints  # even; silence may follow a clip
-    sources: Ints  # (frames,): the frame that each came from, among all takes end to end; -1 for none
-
-    def clips(self) -> list[Floats]:
-        return [self.powers[:, a : a + n].copy() for a, n in zip(self.starts, self.lengths, strict=True)]
+class Scenes(NamedTuple):
+    powers: list[Floats]  # (bands, frames) each
+    sources: list[Ints]  # the frame that each frame came from, among all takes end to end; -1 for none
 
 
 class Variation:
@@ -45,74 +41,68 @@ class Variation:
         flicker = np.random.default_rng(0).standard_normal((bands.count, JITTER_FRAMES), np.float32)
         self._interference = flicker * bank.flicker_size * np.float32(2**0.5)
 
-    def _timing(
-        self, takes: Ints, rng: np.random.Generator, margins: tuple[int, int], trimmed_share: float
-    ) -> tuple[Ints, Ints, Ints, Ints]:
-        """Each clip's frames with and without the silence after it, and each frame's place in its clip and take."""
-        n = len(takes)
-        roomy = self._spans[takes] + rng.integers(*margins, (n, 2)) * [-1, 1]
-        trimmed = self._loud_spans[takes] + rng.integers(-1, 3, (n, 2)) * [-1, 1]
-        first, stop = np.where(rng.random((n, 1)) < trimmed_share, trimmed, roomy).T
-        lengths = np.maximum((stop - first) * np.exp(rng.uniform(-PACE, PACE, n)) // 2 * 2, 4).astype(np.intp)
-        padded = lengths + 2 * np.maximum(rng.integers(-5, 8, n), 0)
-        place = np.arange(padded.sum()) - np.repeat(padded.cumsum() - padded, padded)
-        each = np.repeat(
-            [
-                first + rng.random(n),
-                stop - first,
-                lengths,
-                np.pi * rng.integers(1, 4, n),
-                rng.uniform(-UNEVENNESS, UNEVENNESS, n),
-            ],
-            padded,
-            axis=1,
-        )
-        share = place / each[2]
+    def _timing(self, takes: Ints, sizes: Ints, rng: np.random.Generator) -> tuple[Ints, Ints, Bools]:
+        """Each scene's length; and for each frame of all, its source and whether it is speech."""
+        n, lasts = len(takes), sizes.cumsum() - 1
+        tight = np.repeat(rng.random((n, 1)) < UNPAUSED_SHARE, 2, axis=1)
+        tight[1:, 0] = tight[:-1, 1]
+        tight[lasts - sizes + 1, 0] = tight[lasts, 1] = rng.random(len(sizes)) < TRIMMED_SHARE
+        roomy = self._spans[takes] + rng.integers(*MARGINS, (n, 2)) * [-1, 1]
+        first, stop = np.where(tight, self._loud_spans[takes] + rng.integers(-2, 3, (n, 2)) * [-1, 1], roomy).T
+        pace = np.exp(np.repeat(rng.uniform(-PACE, PACE, len(sizes)) - HURRY * (sizes > 1), sizes))
+        lengths = np.maximum((stop - first) * pace, 6).astype(np.intp)
+        place = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
+        turns, sway = np.pi * rng.integers(1, 4, n), rng.uniform(-UNEVENNESS, UNEVENNESS, n)
+        each = np.repeat([first + rng.random(n), stop - first, lengths, turns, sway], lengths, axis=1)
+        share, own = place / each[2], np.repeat(takes, lengths)
         frames = np.floor(each[0] + each[1] * (share + np.sin(each[3] * share) * each[4] / each[3])).astype(np.intp)
-        return lengths, padded, place, frames
+        sources = np.where((frames >= 0) & (frames < np.diff(self._offsets)[own]), self._offsets[own] + frames, -1)
+        spoken = (frames >= self._spans[own, 0]) & (frames < self._spans[own, 1])
+        return np.add.reduceat(lengths, lasts - sizes + 1), sources, spoken
 
-    def draw(
-        self, takes: Ints, snrs: Floats, rng: np.random.Generator, margins: tuple[int, int], trimmed_share: float
-    ) -> Versions:
-        """One version of each take, with `margins` (least, most) frames around it, or trimmed as an editor would.
+    def _control_gain(self, powers: Floats, rng: np.random.Generator) -> None:
+        """As a phone does: down at once for a loud sound, and slowly up again."""
+        level = 10 * np.log10(self._bands.to_power @ powers + 1e-20)
+        release = np.arange(len(level)) * 0.08 * 25 ** rng.random()
+        powers *= from_db(
+            np.minimum(level.max() + release - np.maximum.accumulate(level + release), rng.uniform(10, 35))
+        )
 
-        An SNR of -inf leaves only noise.
-        """
-        bands, n = self._bands, len(takes)
-        lengths, padded, place, frames = self._timing(takes, rng, margins, trimmed_share)
-        starts, clip = padded.cumsum() - padded, np.repeat(np.arange(n), padded)
-        inside = place < lengths[clip]
-        spoken = inside & (frames >= 0) & (frames < np.diff(self._offsets)[takes][clip]) & (snrs > -np.inf)[clip]
-        sources = np.where(spoken, self._offsets[takes][clip] + frames, -1)
+    def draw(self, takes: Ints, sizes: Ints, snrs: Floats, rng: np.random.Generator) -> Scenes:
+        """Scenes of `sizes` takes each, in a row, with or without pauses. An SNR of -inf leaves only noise."""
+        bands, n = self._bands, len(sizes)
+        lengths, sources, spoken = self._timing(takes, sizes, rng)
+        starts = lengths.cumsum() - lengths
+        parts = [slice(start, start + length) for start, length in zip(starts.tolist(), lengths.tolist(), strict=True)]
+        sources[np.repeat(snrs == -np.inf, lengths)] = -1
 
         original = self._frames.take(sources, axis=0).T
-        voices = (
-            self._warps[rng.integers(len(self._warps), size=n)]
-            * from_db(COLOUR_DB * bands.curves(rng, n).T)[:, :, None]
-        )
+        colours = from_db(COLOUR_DB * bands.curves(rng, n).T)
+        voices = self._warps[rng.integers(len(self._warps), size=n)] * colours[:, :, None]
         speech = np.empty(original.shape, np.float32)
-        for start, stop, voice, room in zip(
-            starts.tolist(), padded.cumsum().tolist(), voices, rng.random(n) < ROOM_SHARE, strict=True
-        ):
-            part = np.matmul(voice, original[:, start:stop], out=speech[:, start:stop])
+        for part, voice, room in zip(parts, voices, rng.random(n) < ROOM_SHARE, strict=True):
+            heard = np.matmul(voice, original[:, part], out=speech[:, part])
             if room:
-                part += echoes(part, int(rng.integers(2, 10))) * from_db(rng.uniform(-15, 0))
+                echo = echoes(heard, int(rng.integers(2, 12))) * self._bank.flicker(heard.shape[1], rng)
+                heard += echo * from_db(rng.uniform(-12, 8))
 
-        offsets = rng.integers(N_PIECES, size=n) * PIECE_FRAMES + rng.integers(np.maximum(PIECE_FRAMES - lengths, 1))
-        noise = self._bank.pieces.take(offsets[clip] + place % PIECE_FRAMES, axis=1, mode="clip")
-        noise *= np.repeat(from_db(1.5 * bands.curves(rng, n)), padded, axis=1)
-        in_word = spoken & (frames >= self._spans[takes, 0][clip]) & (frames < self._spans[takes, 1][clip])
-        speech_power = np.add.reduceat((bands.to_power @ speech) * in_word, starts) + 1e-3
-        speech_power /= np.maximum(np.add.reduceat(in_word, starts), 1)
-        noise_power = np.add.reduceat(bands.to_power @ noise, starts) / padded
-        noise *= (speech_power / noise_power * from_db(-np.maximum(snrs, -60))).astype(np.float32)[clip]
+        noise = self._bank.draw(lengths, rng)
+        speech_power = np.add.reduceat((bands.to_power @ speech) * spoken, starts) + 1e-3
+        speech_power /= np.maximum(np.add.reduceat(spoken, starts), 1)
+        noise_power = np.add.reduceat(bands.to_power @ noise, starts) / lengths
+        noise *= np.repeat((speech_power / noise_power * from_db(-np.maximum(snrs, -60))).astype(np.float32), lengths)
 
         cross = np.sqrt(speech * noise)
-        cross *= self._interference.take((np.arange(len(clip)) + rng.integers(JITTER_FRAMES)) % JITTER_FRAMES, axis=1)
+        cross *= self._interference.take(
+            (np.arange(len(sources)) + rng.integers(JITTER_FRAMES)) % JITTER_FRAMES, axis=1
+        )
         speech += noise
         cross += speech
         mixed = np.maximum(cross, np.multiply(speech, np.float32(0.1), out=speech), out=cross)
-        for i in np.flatnonzero(rng.random(n) < TELEPHONE_SHARE):  # a telephone line
+        scenes = [mixed[:, part].copy() for part in parts]
+        for i in np.flatnonzero(rng.random(n) < TELEPHONE_SHARE):
             lost = (bands.hertz > rng.uniform(3300, 4200)) | (bands.hertz < rng.uniform(-200, 300))
-            mixed[lost, starts[i] : starts[i] + lengths[i]] *= from_db(-rng.uniform(30, 80))
-        return Versions(mixed, starts, lengths, sources)
+            scenes[i][lost] *= from_db(-rng.uniform(30, 60))
+        for i in np.flatnonzero(rng.random(n) < GAIN_CONTROL_SHARE):
+            self._control_gain(scenes[i], rng)
+        return Scenes(scenes, [sources[part] for part in parts])

@@ -13,8 +13,7 @@ SHOWN_RANKS = 5
 
 
 def _show_model(recognizer: Recognizer, output_format: str | None) -> None:
-    models = recognizer.engine.models
-    slots = {word: models.slots[models.states(number)].tolist() for number, word in enumerate(recognizer.words)}
+    slots = {word: recognizer.engine.slots_of(number).tolist() for number, word in enumerate(recognizer.words)}
     if output_format:
         records = [
             {"word": word, "state": state, "earliest": earliest, "latest": latest}
@@ -23,31 +22,32 @@ def _show_model(recognizer: Recognizer, output_format: str | None) -> None:
         ]
         write_records(output_format, records, list(records[0]))
         return
+    scale, unit, n_ends = (100, "% of the word", 0) if recognizer.preset == "paper" else (1000, "ms, and of the end", 1)
     rows = [
-        [word, str(len(rows)), " ".join(f"{a * 100:.0f}-{b * 100:.0f}" for a, b in rows[1:])]
+        [word, str(len(rows) - n_ends), " ".join(f"{a * scale:.0f}-{b * scale:.0f}" for a, b in rows[1:])]
         for word, rows in slots.items()
     ]
     print(
         *describe(recognizer),
         "",
-        format_table(["word", "states", "slots from state 1 on, in % of the window"], rows, "lrl"),
+        format_table(["word", "states", f"slots from state 1 on, in {unit}"], rows, "lrl"),
         sep="\n",
     )
 
 
 def _show_clip(recognizer: Recognizer, arguments: Namespace) -> None:
     found = explain(recognizer, arguments.file, word=arguments.word, alpha=arguments.alpha)
-    times = found.times.round(3).tolist()
+    times = found.trellis.times.round(3).tolist()
     records = [
         {
             "word": found.word,
             "state": state,
             "earliest": times[first],
             "latest": times[last],
-            "entered": times[found.constrained.path.searchsorted(state)],
-            "entered_conventionally": times[found.conventional.path.searchsorted(state)],
+            "entered": times[found.trellis.constrained.path.searchsorted(state)],
+            "entered_conventionally": times[found.trellis.conventional.path.searchsorted(state)],
         }
-        for state, (first, last) in enumerate(found.slots.tolist())
+        for state, (first, last) in enumerate(found.trellis.slots.tolist())
     ]
     if arguments.output_format:
         write_records(arguments.output_format, records, list(records[0]))
@@ -60,7 +60,7 @@ def _show_clip(recognizer: Recognizer, arguments: Namespace) -> None:
     print(printable(f"When each state of {found.word} may be entered, and is (seconds), at α = {found.alpha:g}"))
     rows = [[str(record["state"]), *(f"{value:.2f}" for value in list(record.values())[2:])] for record in records]
     print(format_table(["state", "earliest", "latest", "with slots", "conventional"], rows))
-    for name, alignment in (("with slots", found.constrained), ("conventional", found.conventional)):
+    for name, alignment in (("with slots", found.trellis.constrained), ("conventional", found.trellis.conventional)):
         print(f"{name}: score {alignment.score:.1f}, {alignment.log_additions:,} log-additions")
 
 

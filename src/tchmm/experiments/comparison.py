@@ -25,7 +25,7 @@ from tchmm.hmm.glitches import usual_range
 from tchmm.hmm.labels import encode_labels, refuse_measurements
 from tchmm.hmm.sequences import as_sequences, columns_of, training_set
 from tchmm.hmm.training import Recipe, train_words
-from tchmm.hmm.words import WordModels, stretch
+from tchmm.hmm.words import stretch
 from tchmm.parallel import Progress, no_progress
 from tchmm.speech.engine import Engine
 from tchmm.speech.paper import PaperEngine
@@ -34,7 +34,7 @@ from tchmm.speech.takes import model_rate, normalised_words
 from tchmm.speech.training import PAPER_RECIPE, PRESETS, train, train_for_comparison
 
 PAPER_ALPHAS = (0.0, -0.05, -0.15, -0.17)
-ROBUST_ALPHAS = (1.0, 0.5, 0.25, 0.0, -0.15)
+ROBUST_ALPHAS = (0.25, 0.0, -0.1, -0.2)
 HEAVY_NOISE_DB = 10  # and below
 RIGHT, ADDITIONS, GAUSSIANS, SECONDS, CONVENTIONAL, NOMINAL, OPEN = range(7)  # what is measured of each clip
 
@@ -48,18 +48,14 @@ Judge = Callable[[float | None, float | None], tuple[Floats, Ints, Ints]]
 """α and a beam to each clip's word scores, log-additions and Gaussians."""
 
 
-def _measure(
-    models: WordModels, sequences: list[Floats], first_pass: Ints | int, judge: Judge, prunings: Sequence[Pruning]
-) -> Floats:
+def _measure(loads: list[Ints], judge: Judge, prunings: Sequence[Pruning]) -> Floats:
     """(prunings, measures, clips), with the word heard in place of RIGHT; -1 where a beam lost them all."""
-    lengths, rows = np.array([len(sequence) for sequence in sequences]), []
-    wide_open = models.with_open_slots().decode(sequences, 0.0).log_additions.sum(axis=1)
-    loads = [models.conventional_load(lengths) + first_pass, models.nominal_load(lengths), wide_open + first_pass]
+    n_clips, rows = len(loads[0]), []
     for pruning in prunings:
         started = time.perf_counter()
         with np.errstate(invalid="ignore"):  # with no word left, the probabilities are NaN
             scores, additions, gaussians = judge(*pruning)
-        seconds = np.full(len(lengths), (time.perf_counter() - started) / len(lengths))
+        seconds = np.full(n_clips, (time.perf_counter() - started) / n_clips)
         heard = np.where(scores.max(axis=1) > -np.inf, scores.argmax(axis=1), -1)
         rows.append([heard, additions, gaussians, seconds, *loads])
     return np.array(rows, np.float64)
@@ -95,11 +91,12 @@ class _AudioTrial:
 
         def judge(prepared: Any, alpha: float | None, beam: float | None) -> tuple[Floats, Ints, Ints]:
             evidence = engine.judge(prepared, alpha, beam)
-            return evidence.probabilities, evidence.log_additions, evidence.gaussians
+            lost = (evidence.end <= evidence.start)[:, None] & (beam is not None)
+            return np.where(lost, -np.inf, evidence.probabilities), evidence.log_additions, evidence.gaussians
 
         return np.array(
             [
-                _measure(engine.models, each.sequences, each.first_pass_additions, partial(judge, each), self.prunings)
+                _measure([*engine.loads(each), engine.open_load(each)], partial(judge, each), self.prunings)
                 for each in map(prepare, self.grid.versions(clips, indices))
             ]
         )
@@ -141,7 +138,9 @@ def _sequence_trial(
             scores, additions, gaussians = models.decode(noisy, alpha, beam=beam)
             return scores, additions.sum(axis=1), gaussians
 
-        return _measure(models, noisy, 0, judge, prunings)
+        lengths = np.array([len(sequence) for sequence in noisy])
+        loads = [models.conventional_load(lengths), models.nominal_load(lengths), models.open_load(noisy)]
+        return _measure(loads, judge, prunings)
 
     return _mark(
         np.array([measure(gain) for gain in [0, *(10 ** (-snr / 20) for snr in snrs)]]), classes.tolist(), test.labels

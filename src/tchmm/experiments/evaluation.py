@@ -44,14 +44,12 @@ def _measure(
     def measure(prepared: Any, alpha: float | None, threshold: float) -> list[Any]:
         evidence = engine.judge(prepared, alpha)
         reasons = [result.reason for result in results_of(evidence, recognizer.words, seconds, threshold)]
-        lengths = np.array([len(sequence) for sequence in prepared.sequences])
-        conventional = engine.models.conventional_load(lengths) + prepared.first_pass_additions
         return [
             evidence.probabilities.argmax(axis=1),
             [reason is None for reason in reasons],
             evidence.confidence,
             evidence.log_additions,
-            conventional,
+            engine.loads(prepared).conventional,
             [reason in (None, UNSURE) for reason in reasons],
         ]
 

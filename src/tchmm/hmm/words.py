@@ -76,9 +76,11 @@ class WordModels:
         rows = slice(own.start * n_mixed, own.stop * n_mixed)
         return replace(model, weights=self.weights[rows], bias=self.bias[rows])
 
-    def with_open_slots(self) -> "WordModels":
-        """The same models with nothing ruled out but the cells that no path can reach."""
-        return replace(self, slots=np.tile([0.0, 1.0], (len(self.slots), 1)))
+    def open_load(self, sequences: Sequence[Floats]) -> Ints:
+        """Log-additions with nothing ruled out but the cells that no path can reach."""
+        wide_open = replace(self, slots=np.tile([0.0, 1.0], (len(self.slots), 1)))
+        load: Ints = wide_open.decode(sequences, 0.0).log_additions.sum(axis=1)
+        return load
 
     def conventional_load(self, n_frames: Ints) -> Ints:
         """C_log: every transition that exists, at every frame after the first."""

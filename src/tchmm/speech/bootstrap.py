@@ -1,80 +1,154 @@
-"""From takes to a state for every frame, by small Gaussian word models; and the takes that look wrong."""
+"""From takes to a state for every step, with no word boundaries given."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from tchmm import kernels
 from tchmm.arrays import Floats, Ints
-from tchmm.hmm.holdout import held_out_folds
-from tchmm.hmm.training import Recipe, train_words
-from tchmm.hmm.words import WordModels, path_of, stretch
-from tchmm.parallel import map_threads, pieces
-from tchmm.speech.takes import Take
+from tchmm.hmm.networks import BACKGROUND, FIRST_STATE
+from tchmm.speech.encoder import Encoder
 
-FRAMES_A_STATE = 5
-FEWEST_STATES, MOST_STATES = 5, 64
-MOST_EXAMPLES = 60  # of a word, to train on: one Gaussian a state needs no more
-N_FOLDS = 3
+STEPS_A_STATE = 2.0
+FEWEST_STATES, MOST_STATES = 3, 64
+WORD_ROUNDS, STATE_ROUNDS = 8, 3  # of alignment: to find the words of sentences, and then their states
+GAUSSIAN_WEIGHT, SPEECH_WEIGHT = 0.15, 1.5  # the features of neighbouring steps tell much the same
 
 
-def _train(takes: Sequence[Take], n_states: Ints, n_jobs: int | None) -> WordModels:
-    words = np.array([take.word for take in takes])
-    by_word = [np.flatnonzero(words == word) for word in range(len(n_states))]
-    chosen = np.concatenate([members[:: len(members) // MOST_EXAMPLES + 1] for members in by_word])
-    recipe = Recipe(n_components=1, n_iter=2, variance_floor=0.7)
-    return train_words([takes[i].cepstra for i in chosen], words[chosen], recipe, n_jobs, n_states=n_states).models
+class Spoken(NamedTuple):
+    """A take as the encoder hears it."""
+
+    features: Floats  # (steps, width)
+    span: slice  # the steps from its first sound to its last
+    words: tuple[int, ...]
 
 
-def median_frames(takes: Sequence[Take]) -> Floats:
-    words, lengths = np.array([(take.word, take.speech.shape[1]) for take in takes]).T
-    return np.array([np.median(lengths[words == word]) for word in range(words.max() + 1)])
+def columns_of(words: Sequence[int], offsets: Ints) -> Ints:
+    """The states of a take's trellis: each word's, with the background before, between and after them."""
+    own = (range(FIRST_STATE + offsets[word], FIRST_STATE + offsets[word + 1]) for word in words)
+    return np.array([BACKGROUND, *(column for states in own for column in (*states, BACKGROUND))])
 
 
-def count_states(takes: Sequence[Take]) -> Ints:
-    """States in proportion to each word's length."""
-    counts: Ints = np.clip(np.round(median_frames(takes) / FRAMES_A_STATE), FEWEST_STATES, MOST_STATES).astype(np.intp)
-    return counts
+def best_path(scores: Floats, columns: Ints) -> Ints | None:
+    """For (steps, states) scores; any background may be left out. None if there are too few steps."""
+    n, pauses = len(columns), columns == BACKGROUND
+    if len(scores) < n - pauses.sum():
+        return None
+    exists = np.ones((n, 3), bool)
+    exists[:, 0], exists[:2, 0], exists[0, 1] = np.roll(pauses, 1), False, False
+    states, places = np.nonzero(exists)
+    arcs = kernels.arrays.SparseArcs(
+        np.append(0, exists.sum(axis=1).cumsum()), states + places - 2, np.zeros(len(states))
+    )
+    start = np.where(np.arange(n) < 2, 0, -np.inf)
+    return kernels.viterbi.viterbi(scores, arcs, None, start, start[::-1], None, None)[1]
 
 
-def align(takes: Sequence[Take], n_states: Ints, n_jobs: int | None) -> list[Ints]:
-    """Each take's state at each frame of its span."""
-    models = _train(takes, n_states, n_jobs)
+class Aligner:
+    """`paths` holds each take's place in its `columns` at each step."""
 
-    paths: list[Ints] = [np.zeros(0, np.intp)] * len(takes)
-    words = np.array([take.word for take in takes])
-    for word, size in enumerate(n_states):
-        members = np.flatnonzero(words == word).tolist()
-        traces = models.trace([stretch(takes[i].cepstra, size) for i in members], None, word)
-        for index, durations in zip(members, traces.durations, strict=True):
-            states, n_frames = path_of(durations), takes[index].speech.shape[1]
-            paths[index] = states[np.arange(n_frames) * len(states) // n_frames]
-    return paths
+    def __init__(self, encoder: Encoder, takes: Sequence[Spoken], n_words: int, known: Ints) -> None:
+        """`known`: the numbers of states of the first words, where a model already has them."""
+        self._takes, self._known = takes, known
+        self._precision = np.linalg.inv(encoder.covariance("speech") + 0.02 * np.eye(len(encoder.usual_speech)))
+        self._speech = [np.clip(encoder.speech_odds(take.features), -4, 4) for take in takes]
+        self._words = np.concatenate([take.words for take in takes])
+        spoken = list(map(self._spoken_steps, takes, self._speech))
+        lengths = self._guess_lengths(np.array([len(steps) for steps in spoken]), n_words)
+        shares = (np.cumsum(lengths[list(take.words)]) for take in takes)
+        cuts = [
+            np.split(steps, (own[:-1] / own[-1] * len(steps)).astype(int))
+            for steps, own in zip(spoken, shares, strict=True)
+        ]
+        self._spread_states(cuts, lengths)
+        if len(self._words) > len(takes):
+            self._refine(WORD_ROUNDS)
+            cuts = [self._steps_of_words(index) for index in range(len(takes))]
+        sizes = np.array([len(steps) for own in cuts for steps in own])
+        self._spread_states(
+            cuts, np.array([np.median(sizes[self._words == w]) if w in self._words else 0 for w in range(n_words)])
+        )
+        self._refine(STATE_ROUNDS)
+
+    @staticmethod
+    def _spoken_steps(take: Spoken, speech: Floats) -> Ints:
+        """A phrase's pauses belong to it, but not those of a sentence."""
+        steps = np.arange(len(speech))[take.span]
+        voiced: Ints = steps[speech[steps] > 0]
+        return voiced if len(take.words) > 1 and 2 * len(voiced) > len(steps) else steps
+
+    def _guess_lengths(self, totals: Ints, n_words: int) -> Floats:
+        """The steps of each word that best add up to those of the takes, drawn towards the mean."""
+        owners = np.repeat(np.arange(len(totals)), [len(take.words) for take in self._takes])
+        counts = sparse.csr_array((np.ones(len(owners)), (owners, self._words)), (len(totals), n_words))
+        mean = totals.sum() / len(owners)
+        lengths = np.linalg.solve((counts.T @ counts).toarray() + np.eye(n_words), counts.T @ totals + mean)
+        bounded: Floats = np.maximum(lengths, mean / 3)
+        return bounded
+
+    def _spread_states(self, cuts: list[list[Ints]], lengths: Floats) -> None:
+        """States in proportion to each word's length, evenly over its steps."""
+        n_states = np.clip(np.round(lengths / STEPS_A_STATE), FEWEST_STATES, MOST_STATES).astype(np.intp)
+        n_states[: len(self._known)] = self._known
+        self.offsets: Ints = np.append(0, n_states.cumsum())
+        self.columns = [columns_of(take.words, self.offsets) for take in self._takes]
+        self.paths: list[Ints] = [np.zeros(len(take.features), np.intp) for take in self._takes]
+        for path, take, own in zip(self.paths, self._takes, cuts, strict=True):
+            first = 1
+            for steps, n in zip(own, n_states[list(take.words)].tolist(), strict=True):
+                path[steps], first = first + np.arange(len(steps)) * n // max(len(steps), 1), first + n + 1
+
+    def _steps_of_words(self, index: int) -> list[Ints]:
+        pauses, path = self.columns[index] == BACKGROUND, self.paths[index]
+        place = (pauses.cumsum() * ~pauses)[path]
+        return [np.flatnonzero(place == number) for number in range(1, pauses.sum())]
+
+    def durations(self, takes: Iterable[int]) -> dict[int, Ints]:
+        """(examples, states) for each word of these takes."""
+        found = defaultdict(list)
+        for index in takes:
+            columns = self.columns[index]
+            spent = np.maximum(np.bincount(self.paths[index], minlength=len(columns)), 1)
+            parts = np.split(spent, np.flatnonzero(columns == BACKGROUND))[1:-1]
+            for word, own in zip(self._takes[index].words, parts, strict=True):
+                found[word].append(own[1:])
+        return {word: np.array(rows) for word, rows in found.items()}
+
+    def classes(self) -> list[Ints]:
+        return [columns[path] for columns, path in zip(self.columns, self.paths, strict=True)]
+
+    def _refine(self, n_rounds: int) -> None:
+        """By Gaussians that share the covariance of any one sound."""
+        features = np.concatenate([take.features for take in self._takes])
+        for _ in range(n_rounds):
+            means = class_means(features, np.concatenate(self.classes()), FIRST_STATE + self.offsets[-1])
+            weights = (GAUSSIAN_WEIGHT * means @ self._precision).astype(np.float32)
+            bias = -0.5 * (weights * means).sum(axis=1)
+
+            def score(index: int, columns: Ints, weights: Floats = weights, bias: Floats = bias) -> Floats:
+                scores: Floats = self._takes[index].features @ weights[columns].T + bias[columns]
+                pauses = columns == BACKGROUND
+                scores[:, pauses] = (scores[:, ~pauses].max(axis=1) - SPEECH_WEIGHT * self._speech[index])[:, None]
+                return scores
+
+            self.realign(score, range(len(self._takes)))
+
+    def realign(self, score: Callable[[int, Ints], Floats], takes: Iterable[int]) -> None:
+        """`score` gives a take's (steps, states) scores in some columns. Words stay within reach of its span."""
+        for index in takes:
+            take, columns = self._takes[index], self.columns[index]
+            near = slice(max(take.span.start - 2, 0), take.span.stop + 2)
+            if (path := best_path(score(index, columns)[near], columns)) is not None:
+                self.paths[index][:] = 0
+                self.paths[index][near] = path
 
 
-def find_suspects(takes: Sequence[Take], n_jobs: int | None) -> Ints:
-    """The takes that models trained without them clearly give to another word."""
-    words, n_states = np.array([take.word for take in takes]), count_states(takes)
-    if len(n_states) < 2:
-        return words[:0]
-    scores = np.zeros((len(takes), len(n_states)))
-
-    def score_fold(held: Ints) -> None:
-        models = _train([takes[i] for i in np.setdiff1d(np.arange(len(takes)), held)], n_states, 1)
-        for piece in pieces(held.tolist(), 1024):
-            sequences = [stretch(takes[i].cepstra, models.most_states) for i in piece]
-            scores[piece] = models.decode(sequences, None).scores / np.array([[len(s)] for s in sequences])
-
-    map_threads(score_fold, [np.flatnonzero(fold) for fold in held_out_folds(words, None, N_FOLDS, 0)[0]], n_jobs)
-    rows, tested = np.arange(len(takes)), scores.any(axis=1)
-    if not tested.any():
-        return words[:0]
-    ranked = np.sort(scores, axis=1)
-    lead, deficit = ranked[:, -1] - ranked[:, -2], ranked[:, -1] - scores[rows, words]
-    usual_gap = np.median((ranked[:, -1] - ranked[:, :-1].mean(axis=1))[tested])
-    # A hard take loses narrowly, or to several words at once. A mislabelled one is a plain example of one other word.
-    plain = (deficit > 0.5 * usual_gap) & (lead > 0.4 * np.median(lead[tested]))
-    # Where the models often err, only a wider loss is telling.
-    plain &= deficit > 6 * (deficit > 0).mean() * usual_gap
-    plain &= tested & (np.bincount(words)[words] > 2)
-    # If most takes disagree with their label, the words just sound alike.
-    return np.flatnonzero(plain & (2 * np.bincount(words, plain) < np.bincount(words))[words])
+def class_means(features: Floats, classes: Ints, n_classes: int) -> Floats:
+    members = sparse.csr_array(
+        (np.ones(len(classes), np.float32), (classes, np.arange(len(classes)))), (n_classes, len(classes))
+    )
+    means: Floats = members @ features / np.maximum(members.sum(axis=1), 1)[:, None]
+    return means

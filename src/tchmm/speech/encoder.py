@@ -1,5 +1,7 @@
 """The pretrained encoder, as data. `pretraining/` makes it, and `_kernels/encoder.pyx` runs it."""
 
+from __future__ import annotations  # or naming a Generator would load numpy.random at every start
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -15,7 +17,16 @@ from tchmm.speech.engine import WIDE_RATE
 
 N_BANDS = 40
 FRAMES_A_STEP = 3
+MEAN_LEVELS = 16  # to a unit, in the mixtures' means
+PERSISTENCE = 0.7  # of a sound's departure from its mean, from step to step
 PRETRAINED = Path(__file__).with_name("pretrained.npz")
+Kind = Literal["speech", "background"]
+
+
+def scattered(spread: Floats, n_steps: int, rng: np.random.Generator) -> Floats:
+    """Random steps, from a root of their covariance."""
+    steps: Floats = rng.standard_normal((n_steps, len(spread)), np.float32) @ spread.astype(np.float32)
+    return steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +36,7 @@ class Encoder:
     arrays: Mapping[str, AnyArray]
 
     @cached_property
-    def compiled(self) -> "kernels.encoder.Encoder":
+    def compiled(self) -> kernels.encoder.Encoder:
         def layer(name: str, *block: int) -> list[AnyArray]:
             return [self.arrays[f"{name}.{part}"][block] for part in ("weights", "scale", "bias")]
 
@@ -36,7 +47,7 @@ class Encoder:
     @cached_property
     def usual_speech(self) -> Floats:
         """The mean of the features where someone speaks."""
-        mean: Floats = np.average(self.arrays["speech.means"].astype(np.float32), 0, self.arrays["speech.counts"])
+        mean: Floats = np.average(self._means("speech"), 0, self.arrays["speech.counts"])
         return mean.astype(np.float32)
 
     @cached_property
@@ -45,6 +56,18 @@ class Encoder:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Encoder, (self.arrays,)
+
+    def check(self) -> None:
+        """Raise ValueError unless the arrays, whose shapes agree, are sound too; for those from a file."""
+        arrays, parts = self.arrays, self.arrays["words.parts"]
+        counts = [arrays["speech.counts"], arrays["background.counts"], arrays["words.lengths"]]
+        if not (
+            all(own.min() >= 0 and own.any() for own in counts)
+            and arrays["words.lengths"].sum() == len(parts)
+            and 0 <= parts.min() <= parts.max() < len(arrays["speech.counts"])
+            and all(np.abs(array).max() < 1e3 for array in arrays.values() if array.dtype.kind == "f")
+        ):
+            raise ValueError("the encoder holds values out of range")
 
     def of_powers(self, clips: Sequence[Floats]) -> list[Floats]:
         """(steps, width) for each clip's (N_BANDS, frames) mel powers."""
@@ -67,12 +90,33 @@ class Encoder:
         stop = int((totals - np.minimum.accumulate(totals)).argmax())
         return int(totals[: stop + 1].argmin()), stop
 
-    def imagine(self, kind: Literal["speech", "background"], n_steps: int, rng: np.random.Generator) -> Floats:
+    def _means(self, kind: Kind) -> Floats:
+        return self.arrays[f"{kind}.means"] * np.float32(1 / MEAN_LEVELS)
+
+    def covariance(self, kind: Kind) -> Floats:
+        """Of the features of any one sound of that kind."""
+        spread = self.arrays[f"{kind}.spread"].astype(np.float32)
+        covariance: Floats = spread.T @ spread
+        return covariance
+
+    def scatter(self, kind: Kind, n_steps: int, rng: np.random.Generator) -> Floats:
+        """Random steps of that covariance."""
+        return scattered(self.arrays[f"{kind}.spread"], n_steps, rng)
+
+    def imagine(self, kind: Kind, n_steps: int, rng: np.random.Generator) -> Floats:
         """Unrelated steps of any speech, or of any other sound, as the encoder would give them."""
-        counts, means, spread = (self.arrays[f"{kind}.{part}"] for part in ("counts", "means", "spread"))
-        steps: Floats = rng.standard_normal((n_steps, len(spread)), np.float32) @ spread.astype(np.float32)
-        steps += means[rng.choice(len(counts), n_steps, p=counts / counts.sum())]
+        counts, steps = self.arrays[f"{kind}.counts"], self.scatter(kind, n_steps, rng)
+        steps += self._means(kind)[rng.choice(len(counts), n_steps, p=counts / counts.sum())]
         return steps
+
+    def imagine_words(self, rng: np.random.Generator) -> list[Floats]:
+        """The steps of some thousands of words in many languages, said anew."""
+        parts = self.arrays["words.parts"]
+        fading = (PERSISTENCE ** np.arange(8) * (1 - PERSISTENCE**2) ** 0.5).astype(np.float32)
+        jolts, steps = self.scatter("speech", len(parts) + len(fading), rng), self._means("speech")[parts]
+        for age, share in enumerate(fading):
+            steps += share * jolts[age : age + len(parts)]
+        return np.split(steps, self.arrays["words.lengths"].cumsum()[:-1])
 
 
 @cache

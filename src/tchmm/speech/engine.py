@@ -1,24 +1,60 @@
-"""What the two presets have in common: samples to sequences once, then sequences to evidence at any α."""
+"""What the two presets have in common: samples to scores once, then scores to evidence at any α."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 from tchmm.arrays import Floats, Ints
-from tchmm.hmm.words import WordModels
 
 WIDE_RATE, NARROW_RATE = 16_000, 8_000  # the two that models work at
 
 
 class Evidence(NamedTuple):
-    """One row for each clip."""
+    """One row for each clip, or for each word of a sentence."""
 
-    probabilities: Floats  # (clips, words)
+    probabilities: Floats  # (rows, words)
     confidence: Floats
-    faults: list[str | None]  # why the clip cannot hold exactly one word, whatever the confidence
+    faults: Sequence[str | None]  # why the clip cannot hold exactly one word, whatever the confidence
     start: Floats  # seconds
     end: Floats
     log_additions: Ints
     gaussians: Ints
+
+
+class Heard(NamedTuple):
+    """A sentence, which may be one word."""
+
+    words: Evidence
+    numbers: list[int]  # of its words; a grammar may rule out the best-ranked
+    said: Floats  # the chance of each that some word was said there
+    confidence: float
+
+
+class Loads(NamedTuple):
+    """Log-additions for each clip, against which those of a pruned search are measured."""
+
+    conventional: Ints
+    nominal: Ints
+
+
+class Alignment(NamedTuple):
+    path: Ints
+    score: float
+    log_additions: int
+
+
+class Trellis(NamedTuple):
+    """One clip in one word's states."""
+
+    times: Floats  # (steps + 1,): the seconds at which the steps start, and the last one ends
+    emissions: Floats  # (steps, states)
+    slots: Ints  # (states, 2), in steps
+    constrained: Alignment
+    conventional: Alignment
+
+
+class Listener(Protocol):
+    def feed(self, samples: Floats, last: bool) -> list[Heard]:
+        """Mono samples at the model's rate. Times count from the first. It takes none after the `last`."""
 
 
 class Engine(Protocol):
@@ -27,31 +63,26 @@ class Engine(Protocol):
     @property
     def sample_rate(self) -> int: ...
     @property
-    def models(self) -> WordModels: ...
-    @property
     def alpha(self) -> float | None: ...
     @property
     def threshold(self) -> float: ...
-    @property
-    def sharpness(self) -> float: ...
-    @property
-    def pause(self) -> float:
-        """Seconds of quiet that end an utterance."""
-
-    @property
-    def longest(self) -> float:
-        """Seconds that no word outlasts."""
 
     def check(self) -> None:
         """Raise ValueError unless the parts fit each other."""
 
-    def speech_spans(self, samples: Floats) -> Floats:
-        """(spans, 2): the seconds in which someone seems to speak, in order."""
-
     def prepare(self, clips: Sequence[Floats]) -> Any:
-        """Mono samples at the model's rate to the `sequences` that the words decode, and `first_pass_additions`."""
-
-    def timeline(self, prepared: Any) -> tuple[float, float]:
-        """When the first clip's sequence starts, and how long each of its steps lasts, in seconds."""
+        """Mono samples at the model's rate to what the search reads."""
 
     def judge(self, prepared: Any, alpha: float | None, beam: float | None = None) -> Evidence: ...
+
+    def loads(self, prepared: Any) -> Loads: ...
+
+    def open_load(self, prepared: Any) -> Ints:
+        """Log-additions with nothing ruled out but the cells that no path can reach."""
+
+    def slots_of(self, word: int) -> Floats:
+        """(states, 2): when each may be entered, in the preset's own unit."""
+
+    def trellis(self, samples: Floats, word: int, alpha: float) -> Trellis: ...
+
+    def listener(self, alpha: float | None) -> Listener: ...

@@ -1,33 +1,32 @@
-"""What the network learns from: the takes, speech that is no word, and a class for every frame."""
+"""What a model learns from: scenes of its takes and of speech that is no word, with a class for every step."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from tchmm.arrays import Floats, Ints
+from tchmm.arrays import AnyArray, Floats, Ints
 from tchmm.audio.bands import Bands
 from tchmm.audio.denoising import separate
 from tchmm.audio.noise_bank import NoiseBank, lone_sound
 from tchmm.audio.variation import Variation
-from tchmm.kernels import network as kernel
-from tchmm.speech import bootstrap
-from tchmm.speech.network import FRAMES_A_STEP
+from tchmm.hmm.networks import BACKGROUND, OTHER_SPEECH
+from tchmm.parallel import map_threads
+from tchmm.speech.encoder import FRAMES_A_STEP, Encoder
+from tchmm.speech.head_training import Steps, to_levels
 from tchmm.speech.takes import Take
 
-BACKGROUND, OTHER_SPEECH, FIRST_STATE = 0, 1, 2  # the network's classes
-UNKNOWN, MADE_UP, LONE_SOUND = -1, -2, -3  # in place of a word's number
-MADE_UP_SHARE = 0.09  # of the draws; more where the words are few and so give less contrast
-UNKNOWN_SHARE, LONE_SOUND_SHARE = 0.35, 0.025
-N_MADE_UP, N_LONE_SOUNDS = 600, 200
-QUIET_SHARE, NOISE_ONLY_SHARE, TRIMMED_SHARE, MASKED_SHARE = 0.22, 0.05, 0.22, 0.2
+N_MADE_UP, N_LONE_SOUNDS = 300, 60
+# Shares of the takes drawn, beside 1 for the words.
+MADE_UP_SHARE, UNKNOWN_SHARE, LONE_SOUND_SHARE, CLIPPED_SHARE = 0.06, 0.35, 0.02, 0.15
+QUIET_SHARE, NOISE_ONLY_SHARE, JOINED_SHARE = 0.25, 0.03, 0.15  # of the scenes
 LOWEST_SNR = -5.0
-LESSON_MARGINS = (0, 30)  # frames around the word
-CLIP_MARGINS = (10, 35)  # the same, in versions that stand for users' clips
+SCENES_AT_ONCE = 64
 
 
 def nonsense(speech: Sequence[Floats], bands: Bands, rng: np.random.Generator) -> list[Floats]:
     """Speech that is no word: words played backwards, and scraps of several joined up, some in a distorted voice."""
-    warps = bands.warps(0.4)
+    warps = bands.warps(0.3)
 
     def any_word() -> Floats:
         return speech[int(rng.integers(len(speech)))]
@@ -41,94 +40,90 @@ def nonsense(speech: Sequence[Floats], bands: Bands, rng: np.random.Generator) -
         return faded
 
     joined = [[scrap(i % 2 == 0) for _ in range(rng.integers(2, 6))] for i in range(N_MADE_UP * 2 // 3)]
-    backwards = [any_word()[:, ::-1] for _ in range(N_MADE_UP // 3)]
+    backwards = [any_word()[:, :150][:, ::-1] for _ in range(N_MADE_UP // 3)]
     return backwards + [bands.at_unit_power(np.concatenate(scraps, axis=1)) for scraps in joined]
 
 
-def _without_noise(bands: Bands, takes: list[Floats], spans: list[slice]) -> tuple[list[Floats], list[Floats]]:
+def _without_noise(bands: Bands, takes: Sequence[Floats], spans: Sequence[slice]) -> tuple[list[Floats], list[Floats]]:
     """The takes as in quiet; and their noise as one recording, if it is the rule among them and so likely in use."""
     parted = [separate(bands, take, span) for take, span in zip(takes, spans, strict=True)]
     noises = [bands.at_unit_power(noise) for _, noise in parted if noise is not None]
-    usual = len(noises) > len(takes) / 3
-    return [speech for speech, _ in parted], [
-        np.concatenate(noises[:: len(noises) // 500 + 1], axis=1)
-    ] if usual else []
+    usual = [np.concatenate(noises[:: len(noises) // 500 + 1], axis=1)] if len(noises) > len(takes) / 3 else []
+    return [speech for speech, _ in parted], usual
+
+
+class Pool(NamedTuple):
+    """The steps of many scenes."""
+
+    levels: AnyArray
+    sources: Ints  # as `Scenes` has them
+
+    @staticmethod
+    def joined(pools: Sequence["Pool"]) -> "Pool":
+        return Pool(*map(np.concatenate, zip(*pools, strict=True)))
 
 
 class Material:
-    """The takes, other speech after them, a class for each of their frames, and the means to vary them."""
+    """The takes, the same clipped, the speech to ignore, then made-up speech and sounds; and the means to vary them."""
 
     def __init__(
         self,
+        encoder: Encoder,
         bands: Bands,
         takes: Sequence[Take],
         unknown: Sequence[Take],
         noise: Sequence[Floats],
-        seed: int,
-        n_jobs: int | None,
+        rng: np.random.Generator,
     ) -> None:
-        rng = np.random.default_rng(seed)
-        self.bands, self.n_states = bands, bootstrap.count_states(takes)
-        self.first_classes = FIRST_STATE + self.n_states.cumsum() - self.n_states
-        spans = [take.span or slice(0) for take in [*takes, *unknown]]
-        powers, own_noise = _without_noise(bands, [take.features for take in [*takes, *unknown]], spans)
+        self._encoder, n_takes = encoder, 2 * len(takes)
+        spans = [take.span or slice(0) for take in [*takes, *takes, *unknown]]
+        powers = [take.features for take in takes] + [take.clipped for take in takes] + [t.features for t in unknown]
+        powers, own_noise = _without_noise(bands, powers, spans)
         speech = [take[:, span] for take, span in zip(powers, spans, strict=True)]
+        del speech[len(takes) : n_takes]
         made_up = nonsense(speech, bands, rng) + [lone_sound(bands, rng) for _ in range(N_LONE_SOUNDS)]
-        powers += made_up
-        spans += [slice(0, word.shape[1]) for word in made_up]
-        others = [UNKNOWN] * len(unknown) + [MADE_UP] * N_MADE_UP + [LONE_SOUND] * N_LONE_SOUNDS
-        self.words = np.array([take.word for take in takes] + others)
-        labels = [np.full(take.shape[1], BACKGROUND, np.int32) for take in powers]
-        paths = bootstrap.align(takes, self.n_states, n_jobs)
-        for index, (word, span) in enumerate(zip(self.words, spans, strict=True)):
-            if word != LONE_SOUND:
-                labels[index][span] = self.first_classes[word] + paths[index] if word > UNKNOWN else OTHER_SPEECH
-        self._labels = np.concatenate([*labels, [BACKGROUND]], dtype=np.int32)  # the last is for frames of no take
-        self.weights = self._weights()
-        self.priors = self._priors(labels)
+        counts = [len(powers) - n_takes, N_MADE_UP, N_LONE_SOUNDS]
+        self._other_weights = np.repeat(
+            [UNKNOWN_SHARE, MADE_UP_SHARE, LONE_SOUND_SHARE] / np.maximum(counts, 1), counts
+        )
+        powers, spans = powers + made_up, [*spans, *(slice(0, word.shape[1]) for word in made_up)]
+        self._labels = [np.full(take.shape[1], BACKGROUND, np.int32) for take in powers]
+        for index in range(n_takes, len(powers) - N_LONE_SOUNDS):
+            self._labels[index][spans[index]] = OTHER_SPEECH
         bounds = np.array([(span.start, span.stop) for span in spans])
         self._variation = Variation(bands, powers, bounds, NoiseBank(bands, speech, [*noise, *own_noise], rng))
 
-    def _weights(self) -> Floats:
-        """How often each take is drawn: all words alike, however many takes each has."""
-        counts = np.maximum(np.bincount(self.words - LONE_SOUND), 1)
-        other = max(MADE_UP_SHARE, 0.6 / (len(self.n_states) + 1))
-        shares = np.array(
-            [
-                LONE_SOUND_SHARE,
-                other,
-                UNKNOWN_SHARE * (self.words == UNKNOWN).any(),
-                *np.full(len(self.n_states), (1 - other) / len(self.n_states)),
-            ]
-        )
-        weights: Floats = (shares / counts)[self.words - LONE_SOUND]
-        return weights
+    def label(self, classes: Sequence[Ints]) -> None:
+        """Give each take the classes of its steps."""
+        for labels, own in zip(self._labels, [*classes, *classes], strict=False):
+            frames = np.repeat(own, FRAMES_A_STEP)[: len(labels)]
+            labels[: len(frames)] = frames
 
-    def _priors(self, labels: list[Ints]) -> Floats:
-        each_frame = np.repeat(self.weights, [len(take) for take in labels])
-        frames = np.bincount(self._labels[:-1], each_frame, FIRST_STATE + self.n_states.sum())
-        frames[BACKGROUND] = frames[1:].sum()
-        frames = np.maximum(frames, 0.1 * np.median(frames))
-        priors: Floats = frames / frames.sum()
-        return priors
+    def steps(self, pool: Pool) -> Steps:
+        return Steps(pool.levels, np.concatenate([*self._labels, [BACKGROUND]])[pool.sources])
 
-    def clips(self, takes: Ints, snrs: Floats, rng: np.random.Generator) -> list[Floats]:
-        """Band powers of a fresh version of each take."""
-        return self._variation.draw(takes, snrs, rng, CLIP_MARGINS, TRIMMED_SHARE).clips()
+    def versions(self, takes: Ints, snr: float, rng: np.random.Generator) -> list[Floats]:
+        """The encoder's features for a fresh version of each take."""
+        scenes = self._variation.draw(takes, np.ones_like(takes), np.full(len(takes), snr), rng)
+        return self._encoder.of_powers([np.pad(powers, ((0, 0), (0, 2 * FRAMES_A_STEP))) for powers in scenes.powers])
 
-    def lesson(self, takes: Ints, rng: np.random.Generator) -> tuple[Floats, Ints]:
-        """The network's inputs and classes for fresh versions of the takes, end to end."""
-        n = len(takes)
-        snrs = np.where(rng.random(n) < QUIET_SHARE, rng.uniform(25, 60, n), LOWEST_SNR + 30 * rng.random(n) ** 1.3)
-        snrs[rng.random(n) < NOISE_ONLY_SHARE] = -np.inf
-        versions = self._variation.draw(takes, snrs, rng, LESSON_MARGINS, TRIMMED_SHARE)
-        inputs = kernel.contrast_many(versions.powers, versions.starts, versions.lengths)
-        starts, lengths = versions.starts // FRAMES_A_STEP, versions.lengths // FRAMES_A_STEP
-        inputs *= np.repeat(np.exp(0.08 * rng.standard_normal(n, np.float32)), np.diff(starts, append=inputs.shape[1]))
-        # Hide a few bands or steps of some clips, so that no decision rests on them alone.
-        by_band, blank = inputs.reshape(3, self.bands.count, -1), np.array([0, 0, 0.5])[:, None, None]
-        for clip, along_time in np.argwhere(rng.random((n, 2)) < MASKED_SHARE).tolist():
-            part = by_band[:, :, starts[clip] : starts[clip] + lengths[clip]].swapaxes(1, 1 + along_time)
-            first = int(rng.random() * part.shape[1])
-            part[:, first : first + 1 + int(4 * rng.random())] = blank
-        return inputs, self._labels[versions.sources[::FRAMES_A_STEP]]
+    def pool(self, weights: Floats, single: Ints, n_scenes: int, seed: Sequence[int], n_jobs: int | None) -> Pool:
+        """Scenes of takes drawn by their `weights`. Some join several of the `single` words, as a sentence would."""
+        chances = np.append(np.outer([1 - CLIPPED_SHARE, CLIPPED_SHARE], weights / weights.sum()), self._other_weights)
+        chances, joinable = chances / chances.sum(), np.isin(np.arange(len(chances)), single)
+
+        def draw(number: int) -> Pool:
+            rng, n = np.random.default_rng([*seed, number]), SCENES_AT_ONCE
+            takes = rng.choice(len(chances), n * 5 // 4, p=chances)
+            takes = takes[np.argsort(~joinable[takes], kind="stable")]
+            sizes = rng.integers(2, 4, min(int(JOINED_SHARE * n), joinable[takes].sum() // 3))
+            sizes = np.append(sizes, np.ones(len(takes) - sizes.sum(), int))
+            n = len(sizes)
+            snrs = np.where(rng.random(n) < QUIET_SHARE, rng.uniform(25, 60, n), LOWEST_SNR + 30 * rng.random(n) ** 1.2)
+            snrs[rng.random(n) < NOISE_ONLY_SHARE] = -np.inf
+            scenes = self._variation.draw(takes, sizes, snrs, rng)
+            features = self._encoder.compiled.encode(scenes.powers)[0]
+            middles = (own[1 : len(own) // FRAMES_A_STEP * FRAMES_A_STEP : FRAMES_A_STEP] for own in scenes.sources)
+            return Pool(to_levels(features), np.concatenate(list(middles)))
+
+        return Pool.joined(map_threads(draw, range(-(-n_scenes // SCENES_AT_ONCE)), n_jobs))

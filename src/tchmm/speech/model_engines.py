@@ -1,14 +1,18 @@
-"""Engines to and from the plain data of a model file. An older version's migration belongs in `engine_of`."""
+"""Engines to and from the plain data of a model file."""
 
 from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
 from tchmm.audio.cepstra import Cepstra
+from tchmm.hmm.networks import WordChains
 from tchmm.hmm.words import WordModels
+from tchmm.speech.acoustics import EncoderAcoustics, Layer
+from tchmm.speech.confidence import Calibration
+from tchmm.speech.encoder import Encoder
 from tchmm.speech.engine import Engine
-from tchmm.speech.model_schema import SCHEMAS, VERSION, StoredModel
-from tchmm.speech.network import Network
+from tchmm.speech.memory import Memory
+from tchmm.speech.model_schema import ENCODER, NEWEST, SCHEMAS, StoredModel
 from tchmm.speech.paper import PaperEngine
 from tchmm.speech.robust import RobustEngine
 
@@ -17,12 +21,19 @@ def preset_of(engine: Engine) -> str:
     return "paper" if isinstance(engine, PaperEngine) else "robust"
 
 
+def _value(engine: Any, name: str) -> Any:
+    return engine.acoustics.encoder.arrays[name.removeprefix(ENCODER)] if ENCODER in name else attrgetter(name)(engine)
+
+
 def stored(words: Sequence[str], engine: Engine, summary: object) -> StoredModel:
-    """In the newest version, whose names are the engine's and the summary's attributes."""
+    """In the preset's newest version, whose names are the engine's attributes. A migrated model stays as it came."""
+    if isinstance(original := getattr(getattr(engine, "acoustics", None), "stored", None), StoredModel):
+        return original
     preset = preset_of(engine)
-    schema = SCHEMAS[VERSION][preset]
-    values = {name: attrgetter(name)(engine) for name in (*schema.settings, *schema.arrays)}
-    return StoredModel(VERSION, preset, list(words), values, {name: getattr(summary, name) for name in schema.training})
+    schema = SCHEMAS[NEWEST[preset]][preset]
+    values = {name: _value(engine, name) for name in (*schema.settings, *schema.arrays)}
+    training = {name: getattr(summary, name) for name in schema.training}
+    return StoredModel(NEWEST[preset], preset, list(words), values, training)
 
 
 def _part(values: Mapping[str, Any], owner: str) -> dict[str, Any]:
@@ -31,16 +42,30 @@ def _part(values: Mapping[str, Any], owner: str) -> dict[str, Any]:
     return {last: values[name] for name, (first, _, last) in names.items() if first == owner}
 
 
+def _robust_engine(values: Mapping[str, Any]) -> RobustEngine:
+    encoder = Encoder({name.removeprefix(ENCODER): array for name, array in values.items() if ENCODER in name})
+    layers = (Layer(**_part(values, f"acoustics.{name}")) for name in ("hidden", "output"))
+    return RobustEngine(
+        EncoderAcoustics(values["acoustics.sample_rate"], encoder, *layers),
+        WordChains(**_part(values, "chains")),
+        Calibration(**_part(values, "calibration")),
+        Memory(**_part(values, "memory")),
+        **_part(values, ""),
+    )
+
+
 def engine_of(model: StoredModel) -> Engine:
     """Raises ValueError unless the parts fit each other and the kernels."""
-    own, models = _part(model.values, ""), WordModels(**_part(model.values, "models"))
+    values = model.values
     engine: Engine
     if model.preset == "paper":
-        engine = PaperEngine(front_end=Cepstra(**_part(model.values, "front_end")), models=models, **own)
+        front_end, models = Cepstra(**_part(values, "front_end")), WordModels(**_part(values, "models"))
+        engine = PaperEngine(front_end=front_end, models=models, **_part(values, ""))
+    elif model.version == 1:
+        from tchmm.speech.version_1 import migrated
+
+        engine = migrated(model)
     else:
-        network = _part(model.values, "network")
-        network["dilations"] = tuple(network["dilations"])
-        engine = RobustEngine(network=Network(**network), models=models, **own)
-    models.check()
+        engine = _robust_engine(values)
     engine.check()
     return engine

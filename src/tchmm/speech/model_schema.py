@@ -13,6 +13,7 @@ Check = Callable[[Any, str], object]
 """Raises ValueError unless a value, which has this name, is sound."""
 
 SINGLE, REAL, WHOLE = ("float32",), ("float32", "float64"), ("int32", "int64")
+HALF, BYTES = ("float16",), ("int8",)
 
 
 class Array(NamedTuple):
@@ -143,8 +144,65 @@ VERSION_1 = {
         _TRAINING,
     ),
 }
-SCHEMAS = {1: VERSION_1}
-VERSION = max(SCHEMAS)  # the one that is written
+ENCODER = "acoustics.encoder."
+
+
+def _layer(name: str, *shape: str | int) -> dict[str, Array]:
+    """Of 8-bit weights, with a scale and a bias for each output."""
+    return {
+        f"{name}.weights": Array(BYTES, shape),
+        **{f"{name}.{p}": Array(SINGLE, shape[:-1]) for p in ("scale", "bias")},
+    }
+
+
+def _mixture(name: str, size: str) -> dict[str, Array]:
+    arrays = {"counts": Array(WHOLE, (size,)), "means": Array(BYTES, (size, 128)), "spread": Array(HALF, (128, 128))}
+    return {f"{name}.{part}": array for part, array in arrays.items()}
+
+
+# B blocks, U units of speech, M and N Gaussians, W imagined words of P steps in all.
+_ENCODER = {
+    **_layer("stem", 128, 480),
+    **_layer("widen", "B", 256, 128),
+    **_layer("narrow", "B", 128, 256),
+    "taps": Array(SINGLE, ("B", 5, 128)),
+    "ahead": Array(BYTES, ("B",)),
+    "units.weights": Array(HALF, ("U", 128)),
+    "units.bias": Array(SINGLE, ("U",)),
+    **_mixture("speech", "M"),
+    **_mixture("background", "N"),
+    "words.parts": Array(("int16",), ("P",)),
+    "words.lengths": Array(("int16",), ("W",)),
+}
+VERSION_2 = {
+    "robust": Schema(
+        {
+            "acoustics.sample_rate": _RATE,
+            "alpha": _ALPHA,
+            "threshold": _THRESHOLD,
+            "word_cost": _between(0, 1e3),
+            "pause": _between(0, 10),
+            "calibration.sharpness": _between(1e-9, 1e3),
+            "calibration.least_speech": _between(0, 1e6),
+            "calibration.most_speech_beside": _between(0, 1e6),
+        },
+        {
+            "chains.offsets": Array(WHOLE, ("V + 1",)),
+            "chains.slots": Array(REAL, ("S", 2)),
+            "calibration.weights": Array(SINGLE, (7, 2)),
+            "calibration.priors": Array(SINGLE, (4, 2)),
+            "memory.means": Array(HALF, ("S", 128)),
+            "memory.spread": Array(HALF, (128, 128)),
+            **_layer("acoustics.hidden", 256, 128),
+            **_layer("acoustics.output", "S + 2", 256),
+            **{ENCODER + name: array for name, array in _ENCODER.items()},
+        },
+        _TRAINING,
+    )
+}
+SCHEMAS = {1: VERSION_1, 2: VERSION_2}
+VERSION = max(SCHEMAS)
+NEWEST = {preset: version for version, presets in SCHEMAS.items() for preset in presets}  # which are written
 
 
 def _check_array(array: AnyArray, name: str, expected: Array, sizes: dict[str, int]) -> None:

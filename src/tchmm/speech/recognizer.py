@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from tchmm import checks
 from tchmm.arrays import Floats
 from tchmm.audio.reading import Clip, as_clips, read_clip
-from tchmm.errors import TchmmError
-from tchmm.parallel import count_threads, map_threads, pieces
+from tchmm.errors import InputError, TchmmError
+from tchmm.parallel import Progress, count_threads, map_threads, no_progress, pieces
 from tchmm.speech import model_engines, model_file
-from tchmm.speech.engine import Engine
-from tchmm.speech.result import Result, decide
+from tchmm.speech.engine import Engine, Listener
+from tchmm.speech.result import Result, Sentence, decide, sentence_of
+from tchmm.speech.robust import RobustEngine
 
 if TYPE_CHECKING:
+    from tchmm.hmm.grammar import Grammar
     from tchmm.speech.stream import Stream
+
+GrammarSource: TypeAlias = "str | os.PathLike[str] | Grammar"
 
 BATCH_CLIPS = 64
 BATCH_SAMPLES = 1 << 21
@@ -132,11 +137,94 @@ class Recognizer:
             for done in map_threads(attempt, list(pieces(stage, BATCH_CLIPS)), n_jobs):
                 yield from done
 
-    def stream(self, sample_rate: float, alpha: float | str | None = "auto", threshold: float | str = "auto") -> Stream:
-        """Find words in live or long audio, fed in chunks of any size."""
+    def _searching(self, what: str) -> RobustEngine:
+        if not isinstance(self.engine, RobustEngine):
+            raise InputError(f'the "paper" preset knows isolated words only; for {what}, train with the default preset')
+        return self.engine
+
+    def grammar(self, source: GrammarSource) -> Grammar:
+        """JSGF text or a file, compiled for this model's words. `transcribe` and `stream` take the result too."""
+        from tchmm.hmm.grammar import Grammar, read_grammar
+
+        if isinstance(source, Grammar) and source.vocabulary != self.words:
+            raise InputError("the grammar was compiled for a model of other words; give its text or its file")
+        return source if isinstance(source, Grammar) else read_grammar(source, self.words)
+
+    def transcribe(
+        self,
+        clip: Clip,
+        sample_rate: float | None = None,
+        grammar: GrammarSource | None = None,
+        *,
+        alpha: float | str | None = "auto",
+        threshold: float | str = "auto",
+    ) -> Sentence:
+        """A list with a result for each word, with or without pauses between them. Other sound is passed over.
+
+        grammar: JSGF text or a path. The list is then one of its sentences, with its `tags`, or empty.
+        """
+        samples = read_clip(clip, sample_rate).at(self.sample_rate)
+        return self.sentences_in([samples], grammar, *self.settings(alpha, threshold))[0]
+
+    def sentences_in(
+        self, clips: Sequence[Floats], grammar: GrammarSource | None, alpha: float | None, threshold: float
+    ) -> list[Sentence]:
+        """`transcribe` for mono samples at the model's rate."""
+        engine, compiled = self._searching("sentences"), None if grammar is None else self.grammar(grammar)
+        found, counts = engine.transcribe(engine.prepare(clips), compiled, alpha)
+        return [
+            sentence_of(heard, self.words, compiled, len(clip) / self.sample_rate, threshold, count)
+            for heard, clip, count in zip(found, clips, counts.tolist(), strict=True)
+        ]
+
+    def stream(
+        self,
+        sample_rate: float,
+        alpha: float | str | None = "auto",
+        threshold: float | str = "auto",
+        *,
+        grammar: GrammarSource | None = None,
+        anywhere: bool = False,
+    ) -> Stream:
+        """Find words in live or long audio, fed in chunks of any size.
+
+        grammar: JSGF text or a path. Each result is then one of its sentences.
+        anywhere: also inside running speech, with no pause before or after.
+        """
         from tchmm.speech.stream import Stream
 
-        return Stream(self.engine, self.words, sample_rate, *self.settings(alpha, threshold))
+        (width, least), compiled = self.settings(alpha, threshold), None
+        if anywhere not in (False, True):
+            raise InputError(f"anywhere must be True or False, not {anywhere!r}")
+        if anywhere or grammar is not None:
+            engine, compiled = (
+                self._searching("a grammar or anywhere"),
+                None if grammar is None else self.grammar(grammar),
+            )
+            new_listener: Callable[[], Listener] = partial(engine.listener, width, compiled, bool(anywhere))
+        else:
+            new_listener = partial(self.engine.listener, width)
+        return Stream(new_listener, self.words, compiled, (sample_rate, self.sample_rate), least)
+
+    def learn(
+        self,
+        clips: Sequence[Clip],
+        words: Sequence[str | Sequence[str]],
+        sample_rate: float | None = None,
+        *,
+        noise: Sequence[Clip] | None = None,
+        unknown: Sequence[Clip] | None = None,
+        seed: int = 0,
+        n_jobs: int | None = 1,
+        progress: Progress = no_progress,
+    ) -> Recognizer:
+        """A new recognizer that also knows these takes, of new words or of its own. It needs no earlier recordings.
+
+        The arguments are those of `tchmm.train`. New words follow the model's own in `words`.
+        """
+        from tchmm.speech.training import grow
+
+        return grow(self, clips, words, sample_rate, noise, unknown, seed, n_jobs, progress)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file. It replaces only a model, and if writing fails part-way, leaves that one whole."""

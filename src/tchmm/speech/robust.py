@@ -1,159 +1,212 @@
-"""The default recognizer: network features, a first pass, then each word between two background states."""
+"""The default recognizer: words, the background and other speech compete in one network, in clips and in streams."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import NamedTuple
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tchmm.arrays import Bools, Floats, Ints
-from tchmm.audio.bands import Bands
-from tchmm.audio.endpoints import runs
+from tchmm import kernels, limits
+from tchmm.arrays import Floats, Ints
 from tchmm.audio.spectra import HOP_SECONDS
-from tchmm.hmm.words import Traces, WordModels, softmax
-from tchmm.speech.engine import Evidence
-from tchmm.speech.first_pass import Windows, find_windows, strongest_syllables, voice_of
-from tchmm.speech.network import FRAMES_A_STEP, Network
+from tchmm.errors import InputError
+from tchmm.hmm import networks
+from tchmm.hmm.networks import BACKGROUND, FIRST_STATE, Pauses, WordChains
+from tchmm.hmm.words import path_of, softmax
+from tchmm.speech.acoustics import Acoustics, Scores
+from tchmm.speech.confidence import Calibration, Field, Setting, chance_of
+from tchmm.speech.engine import Alignment, Evidence, Heard, Loads, Trellis
+from tchmm.speech.memory import Memory
 from tchmm.speech.result import NO_SPEECH, SEVERAL
 
-STEP_SECONDS = FRAMES_A_STEP * HOP_SECONDS
-DURATION_WEIGHT = 0.4
-CLEAN_LOUDNESS = 0.41  # of a word in a quiet room
-FAINTEST_LOUDNESS = 0.12  # of a word near 0 dB; steady noise stays below it
-LEAST_RISE = 0.41  # 10 dB: below it, a stream does not look closer
-CLEAR_LOUDNESS = 0.35  # which no noise reaches by itself
-LEAST_PRESENCE = -7.1
-LENIENCE = 0.25  # nats below the least fit that a clean word may fall
-FIT_SCALE = 0.35  # nats of fit for each unit of log odds that the word was said
+if TYPE_CHECKING:
+    from tchmm._kernels.chains import Network
+    from tchmm.hmm.grammar import Grammar
 
-
-class Match(NamedTuple):
-    """How each clip fits the words, before calibration."""
-
-    scores: Floats  # (clips, words)
-    fit: Floats  # the mean log posterior along the best word's path: low for other words and for noise
-    first: Ints  # the best word's steps, within the clip
-    stop: Ints
-    loudness: Floats  # of the strongest syllable in those steps; see `Analysis`
-    rise: Floats
-    other_loudness: Floats  # of the strongest apart from them
-    traces: Traces
-
-
-def is_present(fit: Floats, loudness: Floats, rise: Floats) -> Bools:
-    """Whether a voice stands out. Babble and clatter can fit a word too, so a fainter one must fit better."""
-    # Deep rumble hides a word in the waveform but not in the spectrum.
-    present: Bools = (fit + 4 * np.log(rise + 1e-3) > LEAST_PRESENCE) | (loudness > CLEAR_LOUDNESS)
-    return present
-
-
-def seconds_at(steps: Ints) -> Floats:
-    """When steps of an `Analysis` start in their clip. Step 0 lies before it."""
-    seconds: Floats = (steps - 1) * STEP_SECONDS + HOP_SECONDS
-    return seconds
-
-
-def log_shares(durations: Ints, n_steps: Ints) -> Floats:
-    """What duration models describe: the logarithm of a state's share of its word's steps."""
-    shares: Floats = np.log((durations + np.float32(0.5)) / n_steps.astype(np.float32), dtype=np.float32)
-    return shares
+# Plain numbers index an array sooner.
+CLIP, WORD, FIRST, STOP = map(int, (Field.CLIP, Field.WORD, Field.FIRST, Field.STOP))
+OPENS, ELSEWHERE, N_FIELDS = map(int, (Field.OPENS, Field.ELSEWHERE, Field.N_FIELDS))
+OPEN_PAUSE, LONGEST_PAUSE = 0.6, 1.5  # seconds: that end a sentence which could go on, and that one may hold
+BLOCK_SAMPLES = 1 << 16  # a stream scores no more at once
+KEPT_NETWORKS = 32
 
 
 @dataclass(frozen=True, eq=False)
 class RobustEngine:
-    sample_rate: int
-    network: Network
-    models: WordModels  # a state's score is its log posterior plus its `offsets`
-    offsets: Floats  # (states,)
-    durations: Floats  # (states, 2): the mean and precision of `log_shares`; 0 for a background state
-    pause: float
-    longest: float
+    acoustics: Acoustics
+    chains: WordChains
+    calibration: Calibration
+    memory: Memory | None  # of what it learned from, so that it can learn more
     alpha: float | None
-    sharpness: float = 0.1  # of the softmax over word scores
-    least_fit: float = -3.0  # nearly all held-out words fit better
+    word_cost: float  # of entering a word where none need be said
+    pause: float  # seconds of background that end a word in a stream
     threshold: float = 0.5
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @property
+    def sample_rate(self) -> int:
+        return self.acoustics.sample_rate
+
+    @cached_property
+    def _words(self) -> Ints:
+        return np.arange(len(self.chains.offsets) - 1)
+
     def check(self) -> None:
-        self.network.check()
-        n_states = len(self.models.transitions)
-        if not (
-            self.offsets.shape == (n_states,)
-            and self.durations.shape == (n_states, 2)
-            and self.models.n_states.min() > 2
-            and len(self.network.detector) == len(self.models.centre) + 1
-            and np.isneginf(self.models.transitions[:, 2]).all()
-        ):
-            raise ValueError("the network, the durations and the word models do not fit each other")
-        if not (np.abs([*self.offsets, *self.durations.ravel(), float(self.least_fit)]) < 1e3).all():
-            raise ValueError("offsets or durations are out of range")
+        self.chains.check()
+        self.acoustics.check(int(self.chains.offsets[-1]))
 
     @cached_property
-    def _in_word(self) -> Bools:
-        inside = np.ones(len(self.offsets), bool)
-        inside[self.models.offsets[:-1]] = inside[self.models.offsets[1:] - 1] = False
-        return inside
+    def _networks(self) -> dict[Hashable, "Network"]:
+        return {}
 
-    @cached_property
-    def bands(self) -> Bands:
-        return Bands(self.sample_rate, self.network.n_bands)
+    def _network(self, key: Hashable, make: Callable[[], "Network"]) -> "Network":
+        if (network := self._networks.get(key)) is None:
+            if len(self._networks) >= KEPT_NETWORKS:
+                self._networks.clear()
+            network = self._networks[key] = make()
+        return network
 
-    def windows(self, powers: list[Floats]) -> Windows:
-        return find_windows(self.network.analyse(powers, self.bands.to_power), self.models.most_states)
+    def _for_one_word(self, alpha: float | None) -> "Network":
+        return self._network(alpha, lambda: networks.for_clips(self.chains, networks.one_of(self._words), alpha, None))
 
-    def prepare(self, clips: Sequence[Floats]) -> Windows:
-        return self.windows(self.bands.powers_of(clips))
+    def prepare(self, clips: Sequence[Floats]) -> Scores:
+        return self.acoustics.of_clips(clips)
 
-    def match(self, windows: Windows, alpha: float | None, beam: float | None = None) -> Match:
-        models, rows = self.models, np.arange(len(windows.sequences))
-        traces, firsts = models.trace(windows.sequences, alpha, beam=beam), models.offsets[:-1]
-        spent = np.maximum(traces.durations, 1)  # a word that a beam lost has none
-        n_steps = np.add.reduceat(spent * self._in_word, firsts, axis=1)
-        misfit = np.square(log_shares(spent, np.repeat(n_steps, models.n_states, axis=1)) - self.durations[:, 0])
-        misfit = np.add.reduceat(np.minimum(misfit * self.durations[:, 1], 9), firsts, axis=1)
-        scores = traces.scores - DURATION_WEIGHT * misfit
-        best = scores.argmax(axis=1)
+    def match(self, prepared: Scores, alpha: float | None, beam: float | None = None) -> tuple[Floats, Floats]:
+        """The row of each clip's best word, all zeros if no word has a path; and each clip's count and speech."""
+        rows, clips = kernels.word_search.decode(self._for_one_word(alpha), *prepared, beam, True)
+        if len(rows) < len(clips):
+            found, rows = rows, np.zeros((len(clips), rows.shape[1]))
+            rows[found[:, CLIP].astype(np.intp)] = found
+        return rows, clips
 
-        posteriors = (traces.state_scores / spent - self.offsets) * self._in_word
-        n_states = models.n_states[best] - 2
-        by_state = np.add.reduceat(posteriors, firsts, axis=1)[rows, best] / n_states
-        by_step = np.add.reduceat(posteriors * spent, firsts, axis=1)[rows, best] / n_steps[rows, best]
+    def word_scores(self, rows: Floats) -> Floats:
+        return rows[:, N_FIELDS : N_FIELDS + len(self._words)]
 
-        first = windows.first + spent[rows, firsts[best]]
-        stop = np.minimum(np.maximum(first + n_steps[rows, best], 1), windows.lengths)
-        first = np.minimum(np.maximum(first, 0), stop - 1)
-        loudness, rise, other_loudness = strongest_syllables(windows, first, stop)
-        return Match(scores, (by_state + by_step) / 2, first, stop, loudness, rise, other_loudness, traces)
+    def _weigh(self, rows: Floats, said: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """Each row's probabilities, confidence, start and end."""
+        probabilities = softmax(self.calibration.sharpness * self.word_scores(rows))
+        start, end = (rows[:, FIRST : STOP + 1] * self.acoustics.step_seconds + HOP_SECONDS).T
+        return probabilities, said * probabilities[np.arange(len(rows)), rows[:, WORD].astype(np.intp)], start, end
 
-    def judge(self, prepared: Windows, alpha: float | None, beam: float | None = None) -> Evidence:
-        match = self.match(prepared, alpha, beam)
-        probabilities = softmax(self.sharpness * match.scores)
-        # Noise lowers the fit of a true word, and makes the fit tell less.
-        faintness = -np.log(np.minimum(np.maximum(match.loudness / CLEAN_LOUDNESS, 0.4), 1))
-        spare = match.fit - self.least_fit + LENIENCE + 4.2 * faintness
-        said = 0.5 + 0.5 * np.tanh(spare / (2 * FIT_SCALE * (1 + 2 * faintness)))
-        confidence = probabilities.max(axis=1) * said * np.minimum(match.loudness / (0.6 * FAINTEST_LOUDNESS), 1)
-        # With few words to share the posterior, noise fits better too.
-        present = is_present(match.fit - max(1.2 / match.scores.shape[1] - 0.2, 0), match.loudness, match.rise)
-        several = match.other_loudness > np.maximum(
-            0.4 * match.loudness, np.where(present, FAINTEST_LOUDNESS, CLEAR_LOUDNESS)
-        )
+    def judge(self, prepared: Scores, alpha: float | None, beam: float | None = None) -> Evidence:
+        (rows, clips), calibration = self.match(prepared, alpha, beam), self.calibration
+        said = chance_of(calibration.log_odds(rows, Setting.CLIP)) * (rows[:, STOP] > 0)
+        probabilities, confidence, start, end = self._weigh(rows, said)
         faults = [
-            SEVERAL if many else None if one else NO_SPEECH
-            for one, many in zip(present.tolist(), several.tolist(), strict=True)
+            NO_SPEECH
+            if speech < calibration.least_speech
+            else SEVERAL
+            if beside > calibration.most_speech_beside
+            else None
+            for speech, beside in zip(clips[:, 1].tolist(), rows[:, ELSEWHERE].tolist(), strict=True)
         ]
-        start, end = (seconds_at(np.maximum(steps, 1)) for steps in (match.first, match.stop))
-        additions = match.traces.log_additions.sum(axis=1) + prepared.first_pass_additions
-        return Evidence(probabilities, confidence, faults, start, end, additions, match.traces.gaussians)
+        scored = (prepared.starts[1:] - prepared.starts[:-1]) * (FIRST_STATE + self.chains.offsets[-1])
+        return Evidence(probabilities, confidence, faults, start, end, clips[:, 0].astype(np.int64), scored)
 
-    def timeline(self, prepared: Windows) -> tuple[float, float]:
-        return float(seconds_at(prepared.first)[0]), STEP_SECONDS
+    def heard(self, rows: Floats, setting: Setting | None, log_additions: int) -> Heard:
+        """One sentence. Without a `setting`, any word may follow any other, and each stands for itself."""
+        paused = setting in (Setting.CLIP, Setting.STREAM)
+        said = chance_of(
+            self.calibration.log_odds(rows, Setting.SENTENCE if setting is None or len(rows) > 1 else setting, paused)
+        )
+        probabilities, confidence, start, end = self._weigh(rows, said)
+        counts = np.full(len(rows), log_additions)
+        words = Evidence(probabilities, confidence, [None] * len(rows), start, end, counts, counts * 0)
+        whole = 1.0 if setting is None else self.calibration.of_sentence(rows, setting) * np.prod(confidence / said)
+        return Heard(words, rows[:, WORD].astype(np.intp).tolist(), said, float(whole))
 
-    def speech_spans(self, samples: Floats) -> Floats:
-        loudness, rise = voice_of(self.network.analyse([self.bands.powers(samples)], self.bands.to_power))
-        peak = loudness.max()
-        if rise.max() < LEAST_RISE and peak < CLEAR_LOUDNESS:
-            return np.zeros((0, 2))
-        # Babble beside a word can be loud in a few bands, but it hardly lifts the waveform.
-        spans = runs((loudness > max(0.18 * peak, 0.03)) & (rise > min(0.35 * rise.max(), 0.3)))
-        return seconds_at(spans[spans[:, 1] - spans[:, 0] > 1])
+    def transcribe(
+        self, prepared: Scores, grammar: "Grammar | None", alpha: float | None, beam: float | None = None
+    ) -> tuple[list[Heard | None], Ints]:
+        """Each clip's sentence and log-additions. Under a grammar, a clip with other speech beside it has none."""
+
+        def make() -> "Network":
+            graph = grammar.graph if grammar else networks.any_order(self._words)
+            return networks.for_clips(self.chains, graph, alpha, self.word_cost)
+
+        rows, clips = kernels.word_search.decode(self._network(("clips", grammar, alpha), make), *prepared, beam, False)
+        additions, sentences = clips[:, 0].astype(np.int64), []
+        bounds = rows[:, CLIP].searchsorted(np.arange(len(clips) + 1)).tolist()
+        for (first, stop), count in zip(pairwise(bounds), additions.tolist(), strict=True):
+            own = rows[first:stop]
+            nothing = first == stop or (grammar and own[:, ELSEWHERE].max() > self.calibration.most_speech_beside)
+            sentences.append(None if nothing else self.heard(own, Setting.CLIP if grammar else None, count))
+        return sentences, additions
+
+    def loads(self, prepared: Scores) -> Loads:
+        n_steps = np.diff(prepared.starts)
+        return Loads(n_steps * self._for_one_word(None).n_transitions, n_steps * 2 * self.chains.offsets[-1])
+
+    def open_load(self, prepared: Scores) -> Ints:
+        return self.match(prepared, None, np.inf)[1][:, 0].astype(np.int64)
+
+    def slots_of(self, word: int) -> Floats:
+        """In seconds from the word's start. The last is that of its end."""
+        return np.pad(self.chains.slots[self.chains.states(word)] * self.acoustics.step_seconds, ((1, 0), (0, 0)))
+
+    def trellis(self, samples: Floats, word: int, alpha: float) -> Trellis:
+        """Its first and last state stand for all other sound."""
+        prepared, columns = self.prepare([samples]), self.chains.columns(word)
+        n_steps = len(prepared.rows)
+
+        def align(alpha: float | None) -> Alignment:
+            network = networks.for_clips(self.chains, networks.one_of(np.array([word])), alpha, None)
+            rows, clips = kernels.word_search.decode(network, *prepared, None, True)
+            if not len(rows):
+                raise InputError(f"the clip is too short for the word's {len(columns)} states; inspect a longer one")
+            spent = [rows[0, FIRST], *rows[0, N_FIELDS + len(self._words) :][: len(columns)], n_steps - rows[0, STOP]]
+            return Alignment(path_of(np.array(spent, np.intp)), float(rows[0, N_FIELDS + word]), int(clips[0, 0]))
+
+        constrained = align(alpha)
+        slots = np.pad(self.chains.slots_at(word, alpha), ((1, 0), (0, 0))) + (constrained.path == 0).sum()
+        emissions = prepared.rows[:, [BACKGROUND, *columns, BACKGROUND]]
+        emissions[:, [0, -1]] = prepared.rows[:, :FIRST_STATE].max(axis=1, keepdims=True)
+        times = np.arange(n_steps + 1) * self.acoustics.step_seconds + HOP_SECONDS
+        slots = np.pad(np.minimum(slots, n_steps - 1).astype(np.intp), ((1, 0), (0, 0)))
+        return Trellis(times, emissions, slots, constrained, align(None))
+
+    def word_stream(
+        self, alpha: float | None, grammar: "Grammar | None" = None, anywhere: bool = False, beam: float | None = None
+    ) -> "kernels.word_search.WordStream":
+        seconds = [self.pause, max(self.pause, OPEN_PAUSE), max(self.pause, LONGEST_PAUSE), limits.SENTENCE_SECONDS]
+        *pauses, sentence_steps = (max(round(length / self.acoustics.step_seconds), 1) for length in seconds)
+
+        def make() -> "Network":
+            graph = grammar.graph if grammar else networks.one_of(self._words)
+            return networks.for_streams(self.chains, graph, alpha, self.word_cost, Pauses(*pauses), anywhere)
+
+        network = self._network(("streams", grammar, alpha, anywhere), make)
+        most_steps = sentence_steps if grammar else 2 * int(self.chains.slots.max()) + pauses[0]
+        return kernels.word_search.WordStream(network, self.acoustics.n_columns, most_steps, beam)
+
+    def listener(
+        self, alpha: float | None, grammar: "Grammar | None" = None, anywhere: bool = False, beam: float | None = None
+    ) -> "RobustListener":
+        search = self.word_stream(alpha, grammar, anywhere, beam)
+        return RobustListener(self, search, Setting.ANYWHERE if anywhere else Setting.STREAM)
+
+
+class RobustListener:
+    def __init__(self, engine: RobustEngine, search: "kernels.word_search.WordStream", setting: Setting) -> None:
+        self._engine, self._scores, self._search, self._setting = engine, engine.acoustics.stream(), search, setting
+        self._n_counted = 0
+
+    def feed(self, samples: Floats, last: bool) -> list[Heard]:
+        if len(samples) > BLOCK_SAMPLES:
+            blocks = [samples[start : start + BLOCK_SAMPLES] for start in range(0, len(samples), BLOCK_SAMPLES)]
+            return [heard for block in blocks for heard in self.feed(block, last and block is blocks[-1])]
+        rows = self._search.feed(self._scores.feed(samples, last), last)
+        if rows is None:
+            return []
+        bounds = pairwise([*np.flatnonzero(rows[:, OPENS]).tolist(), len(rows)])
+        return [self._sentence(rows[first:stop]) for first, stop in bounds]
+
+    def _sentence(self, rows: Floats) -> Heard:
+        """Its count is of the additions since the sentence before."""
+        earlier, self._n_counted = self._n_counted, int(rows[0, CLIP])
+        return self._engine.heard(rows, self._setting, self._n_counted - earlier)

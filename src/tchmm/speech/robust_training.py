@@ -2,187 +2,184 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
 from tchmm.arrays import Floats, Ints
 from tchmm.audio.bands import Bands
-from tchmm.audio.endpoints import runs
-from tchmm.audio.spectra import HOP_SECONDS
 from tchmm.hmm.holdout import held_out_part
-from tchmm.hmm.slots import learn_slots
-from tchmm.hmm.tuning import UNTESTED_ALPHA, Tuning, choose_alpha, fit_sharpness
-from tchmm.hmm.words import WordModels, allowed_transitions, softmax
-from tchmm.parallel import Progress, map_threads, one_blas_thread, pieces
-from tchmm.speech.bootstrap import find_suspects
-from tchmm.speech.material import BACKGROUND, Material
-from tchmm.speech.network_training import NetworkTrainer, Snapshot
-from tchmm.speech.robust import RobustEngine, log_shares
+from tchmm.hmm.networks import FIRST_STATE, WordChains
+from tchmm.hmm.slots import learn_step_slots
+from tchmm.hmm.tuning import Tuning
+from tchmm.parallel import Progress, one_blas_thread
+from tchmm.speech import robust_tuning
+from tchmm.speech.acoustics import EncoderAcoustics
+from tchmm.speech.bootstrap import Aligner, Spoken, class_means
+from tchmm.speech.encoder import FRAMES_A_STEP, Encoder
+from tchmm.speech.head_training import HeadTrainer, Teacher, from_levels
+from tchmm.speech.material import Material, Pool
+from tchmm.speech.memory import Memory
+from tchmm.speech.robust import RobustEngine
+from tchmm.speech.suspects import find_suspects
 from tchmm.speech.takes import Take
 
-N_BANDS = 24
 N_FOLDS = 5  # one is held out
-HELD_OUT_UNTIL = 0.65  # of the updates; the rest learn from every take
-PRIOR_WEIGHT = 0.3  # how far posteriors are turned into likelihoods
-SLOT_EXAMPLES = 60  # versions of each word
-TUNING_CLIPS = 800  # in each condition
-MOST_PINCHED = 0.04  # the share of clips whose fit the slots may cut by half a nat
-STRICTER_WITH_UNKNOWN = 0.25  # nats of fit: whoever gives speech to ignore expects to meet some
-SURELY_ANOTHER = 0.9  # the probability of another word at which a suspect take is mislabelled
-SHORTEST_PAUSE = 0.24
-FIT_RANGE = (-3.45, -2.4)  # the usual bounds of the least fit, against few or odd held-out takes
+# Each round's share of the updates, and its pace: to a first alignment, on trusted takes, and on all.
+ROUNDS = ((0.2, 1.0), (0.45, 1.0), (0.35, 0.6))
+GROWING_PACE = 0.5
+STEPS_AN_UPDATE, MOST_UPDATES = 130, 10_000  # of the scenes
+JITTER = (0.3, 0.9)  # with many takes of a word, and with three
+SHORTEST_PAUSE = 0.09  # seconds; the encoder has heard 0.12 more
+WORD_COST, UNTESTED_ALPHA = 5.0, 0.1
 
 
-def count_updates(n_takes: int) -> int:
-    """More takes repay more training, but not in proportion."""
-    return int(np.clip(100 * n_takes**0.5, 200, 12_000))
+class Course(NamedTuple):
+    """All that a model is to learn."""
+
+    encoder: Encoder
+    bands: Bands
+    takes: Sequence[Take]
+    said: Sequence[tuple[int, ...]]  # the words of each
+    n_words: int
+    speakers: Ints | None
+    unknown: Sequence[Take]
+    noise: Sequence[Floats]
+    base: RobustEngine | None  # which knows the first words
 
 
-def _timing(takes: Sequence[Take]) -> tuple[float, float]:
-    """The pause that ends an utterance, which is longer than those inside words; and the longest that one may last."""
-    gaps: dict[int, list[int]] = {}
-    for take in takes:
-        power = take.speech.sum(axis=0)
-        loud = runs(power > power.max() / 1000)
-        gaps.setdefault(take.word, []).append((loud[1:, 0] - loud[:-1, 1]).max(initial=0))
-    pause = max(float(np.quantile(lengths, 0.75, method="higher")) for lengths in gaps.values()) * HOP_SECONDS * 1.25
-    longest = max(take.speech.shape[1] for take in takes) * HOP_SECONDS * 1.25
-    return max(round(pause, 2), SHORTEST_PAUSE), round(longest + 0.3, 2)
+def _hear(course: Course) -> list[Spoken]:
+    padded = [np.pad(take.features, ((0, 0), (0, 2 * FRAMES_A_STEP))) for take in course.takes]
+    spoken = []
+    for take, features, words in zip(course.takes, course.encoder.of_powers(padded), course.said, strict=True):
+        assert take.span
+        loud = slice(take.span.start // FRAMES_A_STEP, take.span.stop // FRAMES_A_STEP + 1)
+        first, stop = course.encoder.spoken_span(features, least_odds=-0.2)
+        # A sentence's span is already the encoder's. A word that the encoder hardly takes for speech keeps its own.
+        by_ear = len(words) == 1 and 3 * (stop - first) > loud.stop - loud.start
+        spoken.append(Spoken(features, slice(first, stop) if by_ear else loud, words))
+    return spoken
 
 
-class _Builder:
-    """Makes an engine of a network, at any point of its training."""
+class _Trainer:
+    def __init__(self, course: Course, seed: int, n_jobs: int | None, progress: Progress) -> None:
+        self.course, self.n_jobs, self.progress, self._seed = course, n_jobs, progress, seed
+        self.rng, self.spoken, base = np.random.default_rng(seed), _hear(course), course.base
+        self.single = np.flatnonzero([len(words) == 1 for words in course.said])
+        self._n_known = len(base.chains.offsets) - 1 if base else 0
+        known = np.diff(base.chains.offsets) if base else np.zeros(0, np.intp)
+        self.aligner = Aligner(course.encoder, self.spoken, course.n_words, known)
+        self.material = Material(course.encoder, course.bands, course.takes, course.unknown, course.noise, self.rng)
+        counts = np.bincount(np.concatenate(course.said), minlength=course.n_words)
+        self._weights = np.array([np.mean(counts[list(words)] ** -0.7) for words in course.said])
+        n_heard, n_said = np.count_nonzero(counts), counts.sum()
+        self.n_scenes = int(max(np.clip(250 * n_said**0.5, 1500, 12_000), 100 * n_heard))
+        jitter = JITTER[0] + (JITTER[1] - JITTER[0]) * min(3 * n_heard / n_said, 1) ** 0.5
+        teacher = None
+        if base and base.memory and isinstance(base.acoustics, EncoderAcoustics):
+            teacher = Teacher(base.acoustics, base.memory)
+            self.realign(base.acoustics, [i for i, words in enumerate(course.said) if max(words) < self._n_known])
+        self.head = HeadTrainer(course.encoder, self.aligner.offsets, jitter, teacher, self.rng)
+        self._n_updates, self._n_done, self._n_pools = 0, count(1), count()
 
-    def __init__(self, material: Material, takes: Sequence[Take], seed: int, n_jobs: int | None) -> None:
-        self.material, self.takes, self.seed, self.n_jobs = material, takes, seed, n_jobs
-        self.pause, self.longest = _timing(takes)
-
-    def assemble(self, snapshot: Snapshot, used: Ints) -> RobustEngine:
-        """Word models, with slots and durations learned against the network's own first pass, in noise too."""
-        material = self.material
-        spans = zip(material.first_classes, material.n_states, strict=True)
-        classes = np.concatenate([[BACKGROUND, *range(first, first + n), BACKGROUND] for first, n in spans])
-        sizes, width = material.n_states + 2, snapshot.head.shape[1] - 1
-        offsets = (-PRIOR_WEIGHT * np.log(material.priors[classes])).astype(np.float32)
-        # Durations are scored on the best path, so every transition that exists weighs the same.
-        transitions = np.concatenate([np.where(allowed_transitions(n, False), 0.0, -np.inf) for n in sizes])
-        models = WordModels(
-            np.cumsum([0, *sizes]), transitions, np.zeros((len(classes), 2)), np.zeros(width), np.ones(width),
-            snapshot.head[classes, :-1], snapshot.head[classes, -1] + offsets,
-        )  # fmt: skip
-        engine = RobustEngine(
-            material.bands.rate,
-            snapshot.network,
-            models,
-            offsets,
-            np.zeros(0),
-            self.pause,
-            self.longest,
-            UNTESTED_ALPHA,
+    def realign(self, acoustics: EncoderAcoustics, takes: Sequence[int]) -> None:
+        self.aligner.realign(
+            lambda i, columns: acoustics.of_features([self.spoken[i].features]).rows[:, columns], takes
         )
 
-        def timing_of(word: int) -> tuple[Floats, Floats]:
-            rng = np.random.default_rng([self.seed, word])
-            own = np.resize(rng.permutation(used[material.words[used] == word]), SLOT_EXAMPLES)
-            clips = material.clips(own, rng.uniform(0, 30, SLOT_EXAMPLES), rng)
-            spent = models.trace(engine.windows(clips).sequences, None, word).durations
-            shares = log_shares(spent[:, 1:-1], spent[:, 1:-1].sum(axis=1, keepdims=True))
-            durations = np.stack([shares.mean(axis=0), 1 / (shares.var(axis=0) + 0.04)], axis=1)
-            return learn_slots(spent, "robust"), np.pad(durations, ((1, 1), (0, 0)))
+    def pool(self, takes: Ints, share: float) -> Pool:
+        weights = self._weights * np.isin(np.arange(len(self._weights)), takes)
+        seed = self._seed, next(self._n_pools)
+        pool = self.material.pool(weights, self.single, round(share * self.n_scenes), seed, self.n_jobs)
+        self._n_updates = self._n_updates or min(round(len(pool.sources) / share / STEPS_AN_UPDATE), MOST_UPDATES)
+        return pool
 
-        slots, durations = map(
-            np.concatenate, zip(*map_threads(timing_of, range(len(sizes)), self.n_jobs), strict=True)
+    def run(self, pool: Pool, share: float, pace: float) -> RobustEngine:
+        course, base, n_updates = self.course, self.course.base, int(share * self._n_updates)
+        self.material.label(self.aligner.classes())
+        layers = self.head.run(
+            self.material.steps(pool),
+            n_updates,
+            pace * (GROWING_PACE if base else 1),
+            lambda: self.progress("training", next(self._n_done), self._n_updates),
         )
-        return replace(engine, models=replace(models, slots=slots), durations=durations)
-
-    def tune(self, engine: RobustEngine, held: Ints, by_group: bool) -> tuple[Tuning, float]:
-        """α, sharpness and least fit, from the held-out takes as they are and in noise."""
-        rng = np.random.default_rng(self.seed)
-        held = rng.permutation(held)[: 2 * TUNING_CLIPS]
-        varied = np.resize(held, min(max(len(held), 36 * len(self.material.n_states)), TUNING_CLIPS))
-        clips = [self.takes[i].features for i in held]
-        for snr in (10.0, 20.0, 0.0):
-            clips += self.material.clips(varied, np.full(len(varied), snr), rng)
-        truth = self.material.words[np.concatenate([held, varied, varied, varied])]
-        windows = map_threads(lambda piece: engine.windows(list(piece)), list(pieces(clips, 128)), self.n_jobs)
-
-        @cache
-        def matches(alpha: float | None) -> list[Floats]:
-            def match(piece: int) -> tuple[Floats, ...]:
-                found = engine.match(windows[piece], alpha)
-                return found.scores, found.fit
-
-            return [
-                np.concatenate(part) for part in zip(*map_threads(match, range(len(windows)), self.n_jobs), strict=True)
-            ]
-
-        # With one word, or no errors to lose, every α looks alike; the fit still shows when slots pinch.
-        alpha = choose_alpha(
-            lambda a: matches(a)[0],
-            truth,
-            1.0,
-            len(held),
-            lambda a: (matches(None)[1] - matches(a)[1] > 0.5).mean() < MOST_PINCHED,
+        acoustics = EncoderAcoustics(course.bands.rate, course.encoder, *layers)
+        if base:
+            return replace(base, acoustics=acoustics, chains=self._chains())
+        return RobustEngine(
+            acoustics, self._chains(), robust_tuning.USUAL, None, UNTESTED_ALPHA, WORD_COST, SHORTEST_PAUSE
         )
-        scores, fit = matches(alpha)
-        clean = slice(len(held))
-        least_fit = min(np.quantile(fit[clean], 0.03), np.quantile(fit[len(held) : len(held) + len(varied)], 0.05))
-        # Phrases that share words share their posteriors too, and then all of them fit worse.
-        lowest = min(FIT_RANGE[0], float(np.median(fit[clean])) - 1.7)
-        highest = FIT_RANGE[1] + 0.5 * (len(held) >= 10 and len(self.material.n_states) < 3)  # with hardly a rival
-        sharpness = 1.1 * fit_sharpness(scores, truth, 1.0)  # the finished network is right more often than this one
-        tuning = Tuning(alpha, sharpness, truth[clean], scores[clean].argmax(axis=1), by_group)
-        return tuning, float(np.clip(least_fit, lowest, highest))
 
-    def mislabelled(self, engine: RobustEngine, tuning: Tuning, suspects: Ints) -> dict[int, int]:
-        """The suspects that the network, which has not heard them, is sure are another word; and that word."""
-        if not len(suspects):
-            return {}
-        scores = engine.match(engine.windows([self.takes[i].features for i in suspects]), None).scores
-        return {
-            index: int(chances.argmax())
-            for index, chances in zip(suspects.tolist(), softmax(tuning.sharpness * scores), strict=True)
-            if chances.argmax() != self.takes[index].word and chances.max() > SURELY_ANOTHER
-        }
+    def _chains(self) -> WordChains:
+        chains, base = (
+            WordChains(self.aligner.offsets, np.tile([np.inf, 0], (self.aligner.offsets[-1], 1))),
+            self.course.base,
+        )
+        if base:
+            chains.slots[: len(base.chains.slots)] = base.chains.slots
+        for word, durations in self.aligner.durations(range(len(self.spoken))).items():
+            own, learned = chains.slots[chains.states(word)], learn_step_slots(durations)
+            own[:, 0], own[:, 1] = np.minimum(own[:, 0], learned[:, 0]), np.maximum(own[:, 1], learned[:, 1])
+        return chains
+
+    def memory(self, pool: Pool) -> Memory:
+        levels, classes = self.material.steps(pool)
+        chosen = np.flatnonzero(classes >= FIRST_STATE)
+        chosen = chosen[:: len(chosen) // 400_000 + 1]
+        features, states = from_levels(levels[chosen]), classes[chosen] - FIRST_STATE
+        means = class_means(features, states, self.aligner.offsets[-1])
+        if self.course.base and (earlier := self.course.base.memory):
+            n = len(earlier.means)
+            heard = np.isin(np.arange(n), states)[:, None]
+            means[:n] = earlier.means + np.float32(0.2) * heard * (means[:n] - earlier.means)
+            return Memory(means.astype(np.float16), earlier.spread)
+        variances, axes = np.linalg.eigh(np.cov((features - means[states])[:: len(states) // 50_000 + 1], rowvar=False))
+        return Memory(means.astype(np.float16), (axes * np.sqrt(np.maximum(variances, 0))).T.astype(np.float16))
+
+    def suspects(self) -> Ints:
+        """Among the takes of single words."""
+        heard, words = np.unique(np.array([self.course.said[i][0] for i in self.single.tolist()]), return_inverse=True)
+        speech = [self.spoken[i].features[self.spoken[i].span] for i in self.single]
+        n_states = np.diff(self.aligner.offsets)[heard.astype(np.intp)]
+        suspects: Ints = self.single[find_suspects(speech, words, n_states, self.n_jobs)]
+        return suspects
+
+    def held_out(self, trusted: Ints) -> tuple[Ints, bool]:
+        """Some takes, and whether they are whole speakers'. Every word stays behind too."""
+        said, speakers = [self.course.said[i] for i in trusted], self.course.speakers
+        kinds = np.unique([words[0] if len(words) == 1 else -1 for words in said], return_inverse=True)[1]
+        part, by_group = held_out_part(kinds, None if speakers is None else speakers[trusted], N_FOLDS, self._seed)
+        staying = {word for words, held in zip(said, part, strict=True) if not held for word in words}
+        return trusted[part & [staying.issuperset(words) for words in said]], by_group
 
 
 def train_robust(
-    bands: Bands,
-    takes: Sequence[Take],
-    speakers: Ints | None,
-    unknown: Sequence[Take],
-    noise: Sequence[Floats],
-    seed: int,
-    n_jobs: int | None,
-    progress: Progress,
+    course: Course, seed: int, n_jobs: int | None, progress: Progress
 ) -> tuple[RobustEngine, Tuning | None, dict[int, int]]:
     """One run of training serves twice: part-way, with a fold still unseen, it sets α and the calibration.
 
     Takes that may be mislabelled are unseen until then too. Those that are stay out, and come back with the word heard.
+    A model that grows keeps its settings, so it holds nothing else out.
     """
     with one_blas_thread():
-        material = Material(bands, takes, unknown, noise, seed, n_jobs)
-        builder, everything = _Builder(material, takes, seed, n_jobs), np.arange(len(material.words))
-        n_updates, weights = count_updates(len(takes) + len(unknown)), material.weights.copy()
-        trainer = NetworkTrainer(material, n_updates, seed)
-
-        def train(until: int, used: Ints) -> RobustEngine:
-            trainer.run(until, used, weights[used], n_jobs, lambda: progress("training", trainer.n_done, n_updates))
-            return builder.assemble(trainer.snapshot(), used)
-
-        suspects = find_suspects(takes, n_jobs)
-        trusted = np.setdiff1d(np.arange(len(takes)), suspects)
-        part, by_group = held_out_part(
-            material.words[trusted], None if speakers is None else speakers[trusted], N_FOLDS, seed
-        )
-        if not len(held := trusted[part]):
-            return train(n_updates, everything), None, {}
-        unseen = np.concatenate([held, suspects])
-        engine = train(int(HELD_OUT_UNTIL * n_updates), np.setdiff1d(everything, unseen))
-        tuning, least_fit = builder.tune(engine, held, by_group)
-        least_fit += STRICTER_WITH_UNKNOWN * bool(unknown)
-        mislabelled = builder.mislabelled(engine, tuning, suspects)
-        weights[unseen] *= 2  # to catch up
-        engine = train(n_updates, np.setdiff1d(everything, list(mislabelled)))
-    return replace(engine, alpha=tuning.alpha, sharpness=tuning.sharpness, least_fit=least_fit), tuning, mislabelled
+        trainer, everything, tuning = _Trainer(course, seed, n_jobs, progress), np.arange(len(course.takes)), None
+        suspects = trainer.suspects()
+        trusted = np.setdiff1d(everything, suspects)
+        held, by_group = (trusted[:0], False) if course.base else trainer.held_out(trusted)
+        heard = np.setdiff1d(trusted, held)
+        pool = trainer.pool(heard, len(heard) / len(everything))
+        engine = trainer.run(pool, *ROUNDS[0])
+        assert isinstance(engine.acoustics, EncoderAcoustics)
+        trainer.realign(engine.acoustics, everything.tolist())
+        examiner = robust_tuning.Examiner(course.encoder, trainer.material, trainer.spoken, trainer.rng)
+        trainer.head.avoid(examiner.near_misses(engine))
+        engine = trainer.run(pool, *ROUNDS[1])
+        if len(held):
+            engine, tuning = examiner.tune(engine, held, by_group)
+        mislabelled = examiner.mislabelled(engine, suspects)
+        if len(late := np.setdiff1d(everything, [*heard, *mislabelled])):
+            pool = Pool.joined([pool, trainer.pool(late, 1.3 * len(late) / len(everything))])  # more, to catch up
+        last = trainer.run(pool, *ROUNDS[2])
+        engine = replace(last, alpha=engine.alpha, calibration=engine.calibration, memory=trainer.memory(pool))
+        return replace(engine, pause=max(engine.pause, examiner.pause(engine))), tuning, mislabelled

@@ -2,16 +2,16 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
-from functools import cached_property
+from itertools import islice
 from numbers import Real
 from typing import TypeVar
 
 import numpy as np
 
+from tchmm import checks
 from tchmm.arrays import Floats
-from tchmm.audio.cepstra import cosine_basis, deltas
 from tchmm.audio.reading import Clip, rate_of
 from tchmm.errors import InputError, TchmmError, raise_together
 from tchmm.hmm.labels import as_label_list
@@ -25,8 +25,9 @@ Value = TypeVar("Value")
 @dataclass
 class Take:
     name: str
-    word: int  # -1 for speech to ignore
+    word: int  # the number of its text, which may be a sentence; -1 for speech to ignore
     features: Floats  # as the preset wants them
+    clipped: Floats  # the same, of the take driven far past full scale
     span: slice | None  # the frames of speech; None if there is none
     fingerprint: tuple[int, int]
     clip: int  # the recording that it came from
@@ -35,14 +36,6 @@ class Take:
     def speech(self) -> Floats:
         """Of band powers: those in the span."""
         return self.features[:, self.span]
-
-    @cached_property
-    def cepstra(self) -> Floats:
-        """Of band powers: features for the Gaussian models that start training off."""
-        floored = self.speech + np.float32(1e-4) * self.speech.sum(axis=0).max()
-        cepstra = np.log(floored).T @ cosine_basis(len(floored), 13)
-        cepstra -= cepstra.mean(axis=0)
-        return np.concatenate([cepstra, deltas(cepstra)], axis=1)
 
     def parts(self, n_frames: int) -> list["Take"]:
         """The same take, with its speech cut into spans of at most `n_frames`."""
@@ -65,6 +58,19 @@ def normalised_words(words: Sequence[str]) -> list[str]:
         raise InputError("every clip needs a word; give speech that should be ignored as unknown=")
     check_words(labels)
     return labels
+
+
+def read_texts(texts: Sequence[str | Sequence[str]]) -> list[tuple[str, ...]]:
+    """The words of each clip. A string is one word or phrase, and a list of strings is a sentence."""
+    if isinstance(texts, Iterable) and not isinstance(texts, str | bytes | Mapping | Set):
+        checks.not_grouped(texts, "words")
+        listed = np.asarray(texts).tolist() if hasattr(texts, "ndim") else texts
+        texts = [tuple(text) if isinstance(text, list | np.ndarray) else text for text in listed]
+    sentences = [text if isinstance(text, tuple) else (text,) for text in as_label_list(texts, "words")]
+    if () in sentences:
+        raise InputError(f"sentence {sentences.index(())} has no words; give speech that should be ignored as unknown=")
+    words = iter(normalised_words([word for sentence in sentences for word in sentence]))
+    return [tuple(islice(words, len(sentence))) for sentence in sentences]
 
 
 def map_clips(

@@ -4,6 +4,7 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 from typing import NamedTuple
 
@@ -13,27 +14,36 @@ from tchmm import checks
 from tchmm.arrays import Floats, Ints
 from tchmm.audio.bands import Bands
 from tchmm.audio.cepstra import Cepstra
-from tchmm.audio.endpoints import PHRASE_PAUSE, find_endpoints
+from tchmm.audio.endpoints import PHRASE_PAUSE, find_endpoints, runs
 from tchmm.audio.reading import Clip, as_clips, name_of, read_clip, read_noise
 from tchmm.errors import CorpusError, InputError, TakeWarning
 from tchmm.hmm.labels import encode_labels
 from tchmm.hmm.training import Recipe, train_words
 from tchmm.hmm.tuning import HeldOut, Tuning
 from tchmm.parallel import Progress, count_threads, no_progress
+from tchmm.speech.acoustics import EncoderAcoustics
 from tchmm.speech.cutting import Parts, are_takes, find_parts
+from tchmm.speech.encoder import FRAMES_A_STEP, N_BANDS, Encoder, pretrained
+from tchmm.speech.engine import WIDE_RATE
 from tchmm.speech.paper import PaperEngine, cepstra_of
 from tchmm.speech.recognizer import Recognizer, Summary
-from tchmm.speech.robust_training import N_BANDS, train_robust
+from tchmm.speech.robust import RobustEngine
+from tchmm.speech.robust_training import Course, train_robust
 from tchmm.speech.screening import screen
-from tchmm.speech.takes import Take, fingerprint, map_clips, model_rate, normalised_words
+from tchmm.speech.takes import Take, fingerprint, map_clips, model_rate, read_texts
+from tchmm.spelling import check_words
 
 PRESETS = ("robust", "paper")
 PAPER_RECIPE = Recipe(n_states=10, emission="semi-continuous", n_components=256, n_iter=8, slots="range")
 UNKNOWN_FRAMES = 150  # longer talk to ignore is cut up
 KEPT_MARGIN = 40  # frames kept to either side of a take's speech
+OVERDRIVE = (3, 20)  # times full scale, of a take's clipped version
+SELDOM = 3  # a word of sentences should be heard at least this often
 
-Describe = Callable[[Floats], tuple[Floats, slice | None]]
-"""Samples to a take's features and its span of speech."""
+Texts = Sequence[str | Sequence[str]]
+
+Describe = Callable[[Floats, bool], tuple[Floats, Floats, slice | None]]
+"""Samples, and whether they say a sentence, to a take's features as they are and clipped, and its span of speech."""
 
 
 class _Reading(NamedTuple):
@@ -48,20 +58,22 @@ class _Recordings:
     def __init__(
         self,
         clips: Sequence[Clip],
-        words: Sequence[str],
+        words: Texts,
         speakers: Sequence[Hashable] | None,
         sample_rate: float | None,
         n_jobs: int | None,
         progress: Progress,
+        rate: int | None = None,
     ) -> None:
         self.clips, self.sample_rate, self.n_jobs, self.progress = as_clips(clips), sample_rate, n_jobs, progress
         count_threads(n_jobs)
         if not self.clips:
             raise InputError("there are no clips to train on")
-        vocabulary, self.words = encode_labels(normalised_words(words), len(self.clips), "words")
-        self.vocabulary: list[str] = vocabulary.tolist()
+        texts, self.words = encode_labels(read_texts(words), len(self.clips), "words")
+        self.texts: list[tuple[str, ...]] = texts.tolist()
+        self.vocabulary: list[str] = sorted(set().union(*self.texts))
         self.speakers = None if speakers is None else encode_labels(speakers, len(self.clips), "speakers")[1]
-        self.rate = model_rate(self.clips, sample_rate)
+        self.rate = rate or model_rate(self.clips, sample_rate)
 
     def read(self, describe: Describe, unknown: list[Clip]) -> list[Take]:
         """One take of each clip, or several where it repeats its word."""
@@ -69,11 +81,12 @@ class _Recordings:
 
         def read_one(index: int) -> _Reading:
             samples, name = read_clip(clips[index], self.sample_rate, index).at(self.rate), name_of(clips[index], index)
+            text = self.texts[words[index]] if words[index] >= 0 else ()
 
             def take(label: str, part: Floats) -> Take:
-                return Take(label, words[index], *describe(part), fingerprint(part), index)
+                return Take(label, words[index], *describe(part, len(text) > 1), fingerprint(part), index)
 
-            parts = find_parts(samples, self.rate, self.vocabulary[words[index]]) if words[index] >= 0 else None
+            parts = find_parts(samples, self.rate, text[0]) if len(text) == 1 else None
             cuts = [
                 take(f"{name} from {cut.start / self.rate:.1f} s", samples[cut])
                 for cut in (parts.slices if parts else [])
@@ -97,7 +110,9 @@ class _Recordings:
         if tuning is None or not len(tuning.truth):
             return summary
         errors = Counter(
-            (self.vocabulary[a], self.vocabulary[b]) for a, b in zip(tuning.truth, tuning.heard, strict=True) if a != b
+            (self.vocabulary[a], self.vocabulary[b])
+            for a, b in zip(tuning.truth, tuning.heard, strict=True)
+            if a != b >= 0
         )
         return replace(
             summary,
@@ -113,32 +128,57 @@ def _warn(problems: Sequence[str]) -> None:
         warnings.warn(f"left out: {problem}", TakeWarning, stacklevel=4)
 
 
-def _band_take(bands: Bands, samples: Floats) -> tuple[Floats, slice | None]:
+def _listed(clips: Sequence[Clip] | None, name: str) -> list[Clip]:
+    return [] if clips is None else as_clips(clips, name, lone=True)
+
+
+def _band_take(
+    encoder: Encoder, bands: Bands, samples: Floats, is_sentence: bool
+) -> tuple[Floats, Floats, slice | None]:
     powers, span = bands.powers(samples), find_endpoints(samples, bands.rate, PHRASE_PAUSE)
     if span is None or not bands.stands_out(powers, span):
-        return powers[:, :0], None
-    first = max(span.start - KEPT_MARGIN, 0)
-    span = slice(span.start - first, span.stop - first)
-    return bands.at_unit_power(powers[:, first : first + span.stop + KEPT_MARGIN], span), span
+        return powers[:, :0], powers[:, :0], None
+    if is_sentence:  # whose words may be faint, and far apart
+        spoken = runs(encoder.speech_odds(encoder.of_powers([powers])[0]) > 0)
+        frames = np.append(FRAMES_A_STEP * spoken[np.diff(spoken)[:, 0] > 3], [span.start, span.stop])
+        span = slice(int(frames.min()), int(frames.max()))
+    kept = slice(max(span.start - KEPT_MARGIN, 0), span.stop + KEPT_MARGIN)
+    span = slice(span.start - kept.start, span.stop - kept.start)
+    centred = samples - samples.mean()
+    limit = np.abs(centred).max() / np.float32(np.random.default_rng(fingerprint(samples)).uniform(*OVERDRIVE))
+    clipped = bands.powers(np.clip(centred, -limit, limit))
+    return bands.at_unit_power(powers[:, kept], span), bands.at_unit_power(clipped[:, kept], span), span
 
 
-def _train_robust(recordings: _Recordings, noise: list[Clip], unknown: list[Clip], seed: int) -> Recognizer:
-    bands, n_jobs = Bands(recordings.rate, N_BANDS), recordings.n_jobs
-    takes = recordings.read(lambda samples: _band_take(bands, samples), unknown)
+def _name_the_seldom(takes: Sequence[Take], texts: Sequence[tuple[str, ...]], known: Sequence[str]) -> None:
+    counts = Counter(word for take in takes for word in texts[take.word] if word not in known)
+    in_sentences = {word for text in texts if len(text) > 1 for word in text}
+    if seldom := [f"{word!r} ({n})" for word, n in sorted(counts.items()) if n < SELDOM and word in in_sentences]:
+        message = f"these words are heard too seldom to be learned well: {', '.join(seldom)}; record more of each"
+        warnings.warn(message, TakeWarning, stacklevel=4)
+
+
+def _train_robust(
+    recordings: _Recordings, noise: list[Clip], unknown: list[Clip], seed: int, base: RobustEngine | None
+) -> Recognizer:
+    bands, words, texts = Bands(recordings.rate, WIDE_RATE, N_BANDS), recordings.vocabulary, recordings.texts
+    encoder = base.acoustics.encoder if base and isinstance(base.acoustics, EncoderAcoustics) else pretrained()
+    takes = recordings.read(partial(_band_take, encoder, bands), unknown)
     noises = map_clips(
         lambda i: bands.powers(read_noise(noise[i], recordings.sample_rate, bands.rate)), len(noise), 1, no_progress, ""
     )
     others = [take for take in takes if take.word < 0]
-    kept, problems = screen([take for take in takes if take.word >= 0], recordings.vocabulary)
+    kept, problems = screen([take for take in takes if take.word >= 0], texts)
     _warn(problems + [f"{take.name} holds no speech" for take in others if take.span is None])
+    _name_the_seldom(kept, texts, words[: len(base.chains.offsets) - 1] if base else [])
+    numbers = {word: number for number, word in enumerate(words)}
+    said = [tuple(numbers[word] for word in texts[take.word]) for take in kept]
     ignored = [part for take in others for part in take.parts(UNKNOWN_FRAMES)]
-    engine, tuning, mislabelled = train_robust(
-        bands, kept, recordings.speakers_of(kept), ignored, noises, seed, n_jobs, recordings.progress
-    )
-    words = recordings.vocabulary
+    course = Course(encoder, bands, kept, said, len(words), recordings.speakers_of(kept), ignored, noises, base)
+    engine, tuning, mislabelled = train_robust(course, seed, recordings.n_jobs, recordings.progress)
     _warn(
         [
-            f"{kept[i].name} is labelled {words[kept[i].word]!r} but sounds like {words[heard]!r}"
+            f"{kept[i].name} is labelled {words[said[i][0]]!r} but sounds like {words[heard]!r}"
             for i, heard in mislabelled.items()
         ]
     )
@@ -147,10 +187,12 @@ def _train_robust(recordings: _Recordings, noise: list[Clip], unknown: list[Clip
 
 
 def _train_paper(recordings: _Recordings, front_end: Cepstra, recipe: Recipe, tuned: bool) -> Recognizer:
-    def describe(samples: Floats) -> tuple[Floats, slice | None]:
+    def describe(samples: Floats, _: bool) -> tuple[Floats, Floats, slice | None]:
         span = find_endpoints(samples, recordings.rate)
-        return cepstra_of(front_end, samples, recordings.rate, span), span
+        return (cepstra := cepstra_of(front_end, samples, recordings.rate, span)), cepstra, span
 
+    if max(map(len, recordings.texts)) > 1:
+        raise InputError('the "paper" preset knows isolated words only; train on sentences with the default preset')
     takes = recordings.read(describe, [])
     kept = [take for take in takes if take.span]
     _warn([f"{take.name} holds no speech" for take in takes if not take.span])
@@ -167,7 +209,7 @@ def _train_paper(recordings: _Recordings, front_end: Cepstra, recipe: Recipe, tu
 
 def train(
     clips: Sequence[Clip],
-    words: Sequence[str],
+    words: Texts,
     speakers: Sequence[Hashable] | None = None,
     sample_rate: float | None = None,
     noise: Sequence[Clip] | None = None,
@@ -178,10 +220,10 @@ def train(
     n_jobs: int | None = 1,
     progress: Progress = no_progress,
 ) -> Recognizer:
-    """Train a recognizer on untrimmed recordings of one word or phrase each.
+    """Train a recognizer on untrimmed recordings of one word, phrase or sentence each.
 
     clips: paths, or arrays of samples at `sample_rate`.
-    words: what each clip says.
+    words: what each clip says. A string is one word or phrase; a list of strings is a sentence of those words.
     speakers: who says it. Settings are then chosen on speakers that training has not yet heard.
     noise: recordings of your own background noise, to train in.
     unknown: speech that should be rejected.
@@ -193,15 +235,36 @@ def train(
     A take that is silent, copied or mislabelled is left out, and named in a `TakeWarning`.
     """
     checks.one_of(preset, "preset", PRESETS)
-    seed = checks.whole_number(seed, "seed", 0)
-    noise = [] if noise is None else as_clips(noise, "noise", lone=True)
-    unknown = [] if unknown is None else as_clips(unknown, "unknown", lone=True)
+    seed, noise, unknown = checks.whole_number(seed, "seed", 0), _listed(noise, "noise"), _listed(unknown, "unknown")
     recordings = _Recordings(clips, words, speakers, sample_rate, n_jobs, progress)
     if preset == "robust":
-        return _train_robust(recordings, noise, unknown, seed)
+        return _train_robust(recordings, noise, unknown, seed, None)
     if noise or unknown:
         raise InputError('the "paper" preset trains on clean words alone; leave out noise and unknown speech')
     return _train_paper(recordings, Cepstra(), replace(PAPER_RECIPE, seed=seed), True)
+
+
+def grow(
+    base: Recognizer,
+    clips: Sequence[Clip],
+    words: Texts,
+    sample_rate: float | None,
+    noise: Sequence[Clip] | None,
+    unknown: Sequence[Clip] | None,
+    seed: int,
+    n_jobs: int | None,
+    progress: Progress,
+) -> Recognizer:
+    """`Recognizer.learn`."""
+    if not (isinstance(base.engine, RobustEngine) and base.engine.memory):
+        kind = 'of the "paper" preset' if base.preset == "paper" else "from tchmm 0.1.0"
+        raise InputError(f"a model {kind} cannot learn more; train one with the default preset on all the recordings")
+    seed, noise, unknown = checks.whole_number(seed, "seed", 0), _listed(noise, "noise"), _listed(unknown, "unknown")
+    recordings = _Recordings(clips, words, None, sample_rate, n_jobs, progress, base.sample_rate)
+    check_words([*base.words, *recordings.vocabulary])
+    recordings.vocabulary = list(dict.fromkeys([*base.words, *recordings.vocabulary]))
+    grown = _train_robust(recordings, noise, unknown, seed, base.engine)
+    return Recognizer(grown.words, grown.engine, Summary(base.summary.clips + grown.summary.clips, None))
 
 
 def train_for_comparison(

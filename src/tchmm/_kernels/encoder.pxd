@@ -1,0 +1,59 @@
+cimport cython
+from libc.stdint cimport int32_t
+
+from tchmm._kernels.quantised cimport Layer
+from tchmm._kernels.scratch cimport Scratch
+from tchmm._kernels.vector cimport LANES
+
+
+cdef enum:
+    BANDS = 40
+    FRAMES = 3  # a step
+    WIDTH = 128
+    HIDDEN = 256
+    STEM_TAPS = 3
+    BLOCK_TAPS = 5
+    MOST_BLOCKS = 16
+    PIECE = 40  # steps at a time: a word's clip in one, and all its values in the cache
+    INPUT_WORDS = (BANDS + LANES - 1) & -LANES  # of a step: FRAMES + 1 rows of whole vectors, four bytes to a word
+    OUTPUT_GROUP = 64  # a layer has a multiple of this many outputs: whole tiles, on any instruction set
+    MOST_NORMALISED = 4
+    MOST_HIDDEN = 4
+
+
+cdef struct Block:
+    const float* taps  # (BLOCK_TAPS, WIDTH), oldest first
+    Py_ssize_t ahead
+    Layer widen
+    Layer narrow
+
+
+cdef struct Memory:  # what one step leaves for the next; all zeros at the start
+    Py_ssize_t n_steps
+    float level
+    float[INPUT_WORDS] floors
+    int32_t[(STEM_TAPS - 1) * INPUT_WORDS] inputs
+    float[MOST_BLOCKS][(BLOCK_TAPS - 1) * WIDTH] earlier
+
+
+cdef struct Work:
+    int32_t[PIECE * HIDDEN] levels
+    float[2][(PIECE + BLOCK_TAPS - 1) * WIDTH] rows
+    float[PIECE * HIDDEN] hidden
+
+
+cdef Layer lay_out(layer, n_outputs, n_inputs, double gain, double zero, Scratch* tables) except *
+
+
+@cython.final
+cdef class Encoder:
+    cdef Scratch tables
+    cdef Layer stem
+    cdef Block[MOST_BLOCKS] blocks
+    cdef Py_ssize_t n_blocks
+    cdef readonly Py_ssize_t look_ahead  # steps
+
+    cdef float* run_piece(self, Memory* memory, Work* work, Py_ssize_t n) noexcept nogil
+    cdef void forget(self, Memory* memory) noexcept nogil
+    cdef int run(self, Memory* memory, Work* work, const float* powers, Py_ssize_t stride, Py_ssize_t n_heard,
+                 Py_ssize_t n_silent, float* out, Scratch* scratch) except -1 nogil

@@ -1,0 +1,142 @@
+"""What a partly trained model shows on takes that it has not heard, and on words that it should not accept."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from tchmm.arrays import Floats, Ints
+from tchmm.audio.endpoints import runs
+from tchmm.hmm.tuning import Tuning, choose_alpha, fit_sharpness
+from tchmm.hmm.words import softmax
+from tchmm.parallel import pieces
+from tchmm.speech.acoustics import STEP_SECONDS, EncoderAcoustics, Scores
+from tchmm.speech.bootstrap import Spoken
+from tchmm.speech.confidence import Calibration, Field, Setting, chance_of
+from tchmm.speech.encoder import Encoder
+from tchmm.speech.material import Material
+from tchmm.speech.robust import FIRST, STOP, WORD, RobustEngine
+
+TUNING_CLIPS = 400  # in each condition
+MOST_SHARPNESS = 0.3
+SURELY_ANOTHER = 0.9  # the probability of another word at which a suspect take is mislabelled
+NEAR_MISSES = 0.1  # of the imagined words
+PREFIX_CHANCE = 0.2  # at which the start of a phrase could pass for another word
+# What `benchmarks/calibration.py` finds over many models. Each model moves its own priors from there.
+USUAL = Calibration(
+    np.array(
+        [[0.52, 0.15], [-0.18, 1.01], [0.86, -0.5], [0.34, 0.28], [-1.16, -2.3], [-0.12, 0], [-0.15, 0]], np.float32
+    ),
+    np.array([[-1.74, -3.8], [-1.96, -5.9], [-3.5, -7], [1, -2]], np.float32),
+    sharpness=0.1,
+    least_speech=5,
+    most_speech_beside=45,
+)
+SHIFTS, SHIFT_SPREAD = np.linspace(-3, 3, 25), 0.5  # of those priors
+RIVAL_SHARES = (1.0, 0.5)  # beside 1 for the words
+MOST_EXAMPLES = 300  # that held-out takes count as, however many there are
+
+
+def _scores(engine: RobustEngine, clips: Sequence[Floats]) -> Scores:
+    assert isinstance(engine.acoustics, EncoderAcoustics)
+    return engine.acoustics.of_features(clips)
+
+
+def _rows(engine: RobustEngine, clips: Sequence[Floats], alpha: float | None) -> Floats:
+    return np.concatenate([engine.match(_scores(engine, piece), alpha)[0] for piece in pieces(clips, 64)])
+
+
+def _calibrated(engine: RobustEngine, rows: Floats, words: Ints, rivals: Sequence[Floats], n_takes: int) -> Calibration:
+    """The sharpness and the priors that are likeliest for held-out words, and for examples of their `RIVALS`."""
+    usual, scores, weight = engine.calibration, engine.word_scores(rows), min(n_takes, MOST_EXAMPLES)
+    shifts = np.stack(np.meshgrid(SHIFTS, SHIFTS), axis=-1).reshape(-1, 1, 2)
+
+    def chances(some: Floats) -> Floats:
+        """(shifts, rows), held off 0 and 1 so that no single example decides."""
+        bounded: Floats = 0.005 + 0.99 * chance_of(usual.log_odds(some, Setting.CLIP) + shifts)
+        return bounded
+
+    right = rows[(rows[:, WORD] == words) & (rows[:, STOP] > 0)]
+    fit = np.log(chances(right)).sum(axis=1) / len(rows)
+    fit += sum(share * np.log1p(-chances(some)).mean(axis=1) for share, some in zip(RIVAL_SHARES, rivals, strict=True))
+    shift = shifts[(weight * fit - (shifts**2).sum(axis=(1, 2)) / (2 * SHIFT_SPREAD**2)).argmax()]
+    sharpness = fit_sharpness(scores, words, MOST_SHARPNESS) if scores.shape[1] > 1 else usual.sharpness
+    return replace(usual, priors=(usual.priors + shift).astype(np.float32), sharpness=sharpness)
+
+
+class Examiner:
+    def __init__(self, encoder: Encoder, material: Material, takes: Sequence[Spoken], rng: np.random.Generator) -> None:
+        self._encoder, self._material, self._takes, self._rng = encoder, material, takes, rng
+        imagined = encoder.imagine_words(rng)
+        self._to_avoid, self._to_reject = imagined[::2], imagined[1::2]
+
+    def near_misses(self, engine: RobustEngine) -> Floats:
+        """The steps of the imagined words that fit a word best."""
+        rows = _rows(engine, self._to_avoid, engine.alpha)
+        best = np.argsort(-engine.word_scores(rows).max(axis=1))[: int(NEAR_MISSES * len(rows))]
+        return np.concatenate([self._to_avoid[i][int(rows[i, FIRST]) : int(rows[i, STOP]) or None] for i in best])
+
+    def _heard_in_sentences(self, engine: RobustEngine, held: Ints) -> tuple[list[int], list[int]]:
+        """Each word said, and the one heard in its place or -1."""
+        truth: list[int] = []
+        heard: list[int] = []
+        for take in (self._takes[i] for i in held):
+            (found,), _ = engine.transcribe(_scores(engine, [take.features]), None, engine.alpha)
+            own, numbers = list(take.words), found.numbers if found else []
+            for edit in Levenshtein.editops(take.words, numbers):
+                if edit.tag != "insert":
+                    own[edit.src_pos] = numbers[edit.dest_pos] if edit.tag == "replace" else -1
+            truth, heard = [*truth, *take.words], heard + own
+        return truth, heard
+
+    def tune(self, engine: RobustEngine, held: Ints, by_group: bool) -> tuple[RobustEngine, Tuning]:
+        """α and the calibration, from the held-out single words as they are and in noise."""
+        held = self._rng.permutation(held)[: 4 * TUNING_CLIPS]
+        is_single = np.array([len(self._takes[i].words) == 1 for i in held])
+        truth, heard = self._heard_in_sentences(engine, held[~is_single])
+        if len(single := held[is_single]):
+            varied = np.resize(single, min(max(len(single), 100), TUNING_CLIPS))
+            clips = [self._takes[i].features for i in single]
+            for snr in (20.0, 10.0, 0.0):
+                clips += self._material.versions(varied, snr, self._rng)
+            words = np.array([self._takes[i].words[0] for i in np.concatenate([single, varied, varied, varied])])
+            rows_at = cache(lambda alpha: _rows(engine, clips, alpha))
+            alpha = choose_alpha(lambda a: engine.word_scores(rows_at(a)), words, MOST_SHARPNESS, 0)
+            noise = _rows(engine, self._material.versions(varied, -np.inf, self._rng), alpha)
+            others = _rows(engine, self._to_reject, alpha)
+            engine = replace(
+                engine,
+                alpha=alpha,
+                calibration=_calibrated(engine, rows_at(alpha), words, (others, noise), len(single)),
+            )
+            truth += words[: len(single)].tolist()
+            heard += rows_at(alpha)[: len(single), WORD].astype(int).tolist()
+        alpha = engine.alpha or 0.0
+        return engine, Tuning(alpha, engine.calibration.sharpness, np.array(truth), np.array(heard), by_group)
+
+    def pause(self, engine: RobustEngine) -> float:
+        """Seconds that outlast the pause in any phrase whose start could pass for another word."""
+        gaps = defaultdict(list)
+        for take in self._takes:
+            quiet = runs(self._encoder.speech_odds(take.features[take.span]) < 0) + take.span.start
+            quiet = quiet[np.diff(quiet)[:, 0] * STEP_SECONDS > engine.pause] if len(take.words) == 1 else quiet[:0]
+            starts = [take.features[: first + 2] for first, _ in quiet]
+            rows = _rows(engine, starts, engine.alpha) if starts else np.zeros((0, Field.N_FIELDS))
+            passes = chance_of(engine.calibration.log_odds(rows, Setting.STREAM)) > PREFIX_CHANCE
+            gaps[take.words].append(np.diff(quiet[passes & (rows[:, WORD] != take.words[0])]).max(initial=0))
+        longest = max(np.quantile(own, 0.75, method="higher") for own in gaps.values())
+        return round(1.25 * float(longest) * STEP_SECONDS, 2)
+
+    def mislabelled(self, engine: RobustEngine, suspects: Ints) -> dict[int, int]:
+        """The suspects that the model, which has not heard them, is sure are another word; and that word."""
+        if not len(suspects):
+            return {}
+        scores = engine.word_scores(_rows(engine, [self._takes[i].features for i in suspects], None))
+        return {
+            index: int(chances.argmax())
+            for index, chances in zip(suspects.tolist(), softmax(engine.calibration.sharpness * scores), strict=True)
+            if chances.argmax() != self._takes[index].words[0] and chances.max() > SURELY_ANOTHER
+        }
