@@ -9,6 +9,7 @@ import warnings
 from functools import cache, partial
 from itertools import cycle
 from pathlib import Path
+from timeit import repeat
 
 import numpy as np
 import streams
@@ -21,7 +22,7 @@ from tchmm.corpus.folders import scan
 from tchmm.experiments.conditions import Grid
 
 ASTERISK = Path("/usr/share/asterisk")
-DRAWS = 3
+DRAWS, BEAM = 3, 40
 TUNING_WAKE_TAKES = 14  # of a phrase's 20; the rest are tested
 
 
@@ -36,6 +37,18 @@ def read_all(folder, every=1):
 
 class Listening(Recordings):
     """Each method in `ROWS` takes a seed, and yields a name, a figure and its goal for each line of the table."""
+
+    ROWS = (
+        "false_words",
+        "wake_words",
+        "other_words",
+        "channels",
+        "few_takes",
+        "noise",
+        "withheld",
+        "delay",
+        "pruning",
+    )
 
     def __init__(self, data, tuning, models, music, n_jobs):
         super().__init__(data, tuning)
@@ -94,6 +107,14 @@ class Listening(Recordings):
             recognizer, name = self.model(phrase, seed, known), f'"{phrase}" from {len(known.clips)} takes'
             yield f"{name}: found, %", streams.found(recognizer, test), 95
             yield f"{name}: false words an hour", streams.false_words_an_hour(recognizer, everything), -0.5
+            among = streams.found_anywhere(recognizer, test, self._sentences())
+            yield f"{name}: found between two sentences, anywhere, %", among, 90
+            anywhere = streams.false_words_an_hour(recognizer, everything, anywhere=True)
+            yield f"{name}: false words an hour, anywhere", anywhere, -2
+
+    def _sentences(self):
+        talk = np.concatenate(self.background()["talk"][:20])
+        return np.split(talk[: len(talk) // (3 * RATE) * 3 * RATE], len(talk) // (3 * RATE))
 
     def _other_english(self):
         if not self.tuning:
@@ -168,8 +189,32 @@ class Listening(Recordings):
         late, _ = streams.delays(self.model("arabic14", seed), *joined(test.clips, rng)[:2], test.words)
         yield "arabic14: median delay, ms", round(1000 * np.median(late)), -253
 
-
-ROWS = ["false_words", "wake_words", "other_words", "channels", "few_takes", "noise", "withheld", "delay"]
+    def pruning(self, seed):
+        everything = [samples for recordings in self.background().values() for samples in recordings]
+        for name in ("english10", "arabic14"):
+            recognizer, test = self.model(name, seed), self.parts(name)[1]
+            engine, truth = recognizer.engine, [recognizer.words.index(word) for word in test.words]
+            versions = Grid(self.noises, [0], RATE, 0).versions(test.clips, range(len(test.clips)))
+            clean, *noisy = map(engine.prepare, versions)
+            for kind, alpha, beam in (
+                ("neither", None, None),
+                ("slots", engine.alpha, None),
+                ("beam", None, BEAM),
+                ("both", engine.alpha, BEAM),
+            ):
+                wrong = [
+                    100 * np.mean(engine.judge(s, alpha, beam).probabilities.argmax(axis=1) != truth)
+                    for s in (clean, *noisy)
+                ]
+                load = engine.judge(clean, alpha, beam).log_additions.sum() / engine.loads(clean).conventional.sum()
+                seconds = min(repeat(partial(engine.match, clean, alpha, beam), number=1, repeat=20))
+                pruned = streams.Pruned(recognizer, alpha, beam)
+                yield f"{name}, {kind}: errors clean, %", wrong[0], None
+                yield f"{name}, {kind}: errors at 0 dB, %", np.mean(wrong[1:]), None
+                yield f"{name}, {kind}: words found, %", streams.found(pruned, test), None
+                yield f"{name}, {kind}: false words an hour", streams.false_words_an_hour(pruned, everything), None
+                yield f"{name}, {kind}: load, %", 100 * load, None
+                yield f"{name}, {kind}: the search's µs a clip", 1e6 * seconds / len(truth), None
 
 
 def report(name, figures, goal):
@@ -182,20 +227,20 @@ def report(name, figures, goal):
         row(name, f"{mean:.1f}{spread}", f"{'≥' if goal > 0 else '≤'} {abs(goal):g}", "yes" if met else "no")
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="*", default=ROWS, metavar="ROW", help=", ".join(ROWS))
+def main(kind, description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("rows", nargs="*", default=kind.ROWS, metavar="ROW", help=", ".join(kind.ROWS))
     parser.add_argument("--tuning", action="store_true", help="test on held-out training material")
     parser.add_argument("--seeds", type=int, default=1, metavar="N", help="give the mean and range over seeds 0 to N-1")
     parser.add_argument("--models", type=Path, metavar="FOLDER", help="keep models here; empty it if training changes")
     parser.add_argument("--music", type=Path, metavar="FOLDER", help="other music; --tuning has none without it")
     parser.add_argument("-j", "--jobs", type=int, default=-1, metavar="N", help="threads (default: every core)")
     arguments = parser.parse_args()
-    if arguments.seeds < 1 or set(arguments.rows) - set(ROWS):
-        parser.error(f"give at least one seed, and rows among {', '.join(ROWS)}")
+    if arguments.seeds < 1 or set(arguments.rows) - set(kind.ROWS):
+        parser.error(f"give at least one seed, and rows among {', '.join(kind.ROWS)}")
     warnings.simplefilter("ignore", tchmm.TakeWarning)
     data = data_folder() or parser.error("set TCHMM_DATA to the public recordings")
-    study = Listening(data, arguments.tuning, arguments.models, arguments.music, arguments.jobs)
+    study = kind(data, arguments.tuning, arguments.models, arguments.music, arguments.jobs)
     print(describe_machine())
     table("on tuning material" if arguments.tuning else "on test material", "measured", "goal", "met")
     for name in arguments.rows:
@@ -205,4 +250,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(Listening, __doc__)

@@ -1,8 +1,14 @@
 """What a stream hears in benchmarks, and how its words are counted."""
 
+from functools import partial
+from itertools import cycle
+
 import numpy as np
 from recordings import RATE
 from scipy.signal import fftconvolve
+
+import tchmm
+from tchmm.audio.noise import word_span
 
 PEAK, HISS = 0.3, 0.0015
 MOST_GAIN_DB, RELEASE_DB_A_SECOND = 25, 20
@@ -33,8 +39,19 @@ def clipped(samples):
     return np.clip(at_peak(samples, 10), -1, 1)
 
 
-def words_in(recognizer, chunks):
-    stream = recognizer.stream(RATE)
+class Pruned:
+    """A recognizer whose streams have these slots and this beam."""
+
+    def __init__(self, recognizer, alpha, beam):
+        self.recognizer, self.listener = recognizer, partial(recognizer.engine.listener, alpha, beam=beam)
+
+    def stream(self, rate):
+        own = self.recognizer
+        return tchmm.Stream(self.listener, own.words, None, (rate, own.sample_rate), own.threshold)
+
+
+def words_in(recognizer, chunks, **options):
+    stream = recognizer.stream(RATE, **options)
     return [result.word for chunk in chunks for result in stream.feed(chunk)] + [r.word for r in stream.flush()]
 
 
@@ -45,11 +62,22 @@ def found(recognizer, part, change=lambda samples: samples):
     return 100 * np.mean([words_in(recognizer, [s]) == [word] for s, word in zip(streams, part.words, strict=True)])
 
 
-def false_words_an_hour(recognizer, recordings):
+def found_anywhere(recognizer, part, talk):
+    """The same for each clip's span, set with no pause between two pieces of talk of its own power."""
+    heard = []
+    for clip, word, before, after in zip(part.clips, part.words, cycle(talk), cycle(talk[1:])):
+        pieces = [piece[word_span(piece, RATE)] for piece in (before, clip, after)]
+        heard.append(
+            words_in(recognizer, [np.concatenate([p / p.std() for p in pieces]) / 20], anywhere=True) == [word]
+        )
+    return 100 * np.mean(heard)
+
+
+def false_words_an_hour(recognizer, recordings, **options):
     """In one stream, with 0.5 s of hiss after each recording. The hiss does not count as time."""
     rng = np.random.default_rng(0)
     chunks = (chunk for samples in recordings for chunk in (samples, hiss(0.5, rng)))
-    return len(words_in(recognizer, chunks)) / hours_of(recordings)
+    return len(words_in(recognizer, chunks, **options)) / hours_of(recordings)
 
 
 def hours_of(recordings):

@@ -15,6 +15,8 @@ from tchmm.speech.encoder import Encoder
 STEPS_A_STATE = 2.0
 FEWEST_STATES, MOST_STATES = 3, 64
 WORD_ROUNDS, STATE_ROUNDS = 8, 3  # of alignment: to find the words of sentences, and then their states
+DOUBT = 0.3  # of the odds of clear speech
+PRIOR_STEPS = 6  # of any speech, in the mean of each state: a rare word then leaves its bounds to its neighbours
 GAUSSIAN_WEIGHT, SPEECH_WEIGHT = 0.15, 1.5  # the features of neighbouring steps tell much the same
 
 
@@ -47,6 +49,12 @@ def best_path(scores: Floats, columns: Ints) -> Ints | None:
     return kernels.viterbi.viterbi(scores, arcs, None, start, start[::-1], None, None)[1]
 
 
+def _clear_speech(odds: Floats) -> Floats:
+    """Hum and breath leave the encoder in doubt, so a word must stand out among the take's own odds."""
+    clear: Floats = np.clip(odds - DOUBT * max(np.quantile(odds, 0.9), 0), -4, 4)
+    return clear
+
+
 class Aligner:
     """`paths` holds each take's place in its `columns` at each step."""
 
@@ -54,7 +62,7 @@ class Aligner:
         """`known`: the numbers of states of the first words, where a model already has them."""
         self._takes, self._known = takes, known
         self._precision = np.linalg.inv(encoder.covariance("speech") + 0.02 * np.eye(len(encoder.usual_speech)))
-        self._speech = [np.clip(encoder.speech_odds(take.features), -4, 4) for take in takes]
+        self._speech = [_clear_speech(encoder.speech_odds(take.features)) for take in takes]
         self._words = np.concatenate([take.words for take in takes])
         spoken = list(map(self._spoken_steps, takes, self._speech))
         lengths = self._guess_lengths(np.array([len(steps) for steps in spoken]), n_words)
@@ -124,7 +132,9 @@ class Aligner:
         """By Gaussians that share the covariance of any one sound."""
         features = np.concatenate([take.features for take in self._takes])
         for _ in range(n_rounds):
-            means = class_means(features, np.concatenate(self.classes()), FIRST_STATE + self.offsets[-1])
+            classes, n_classes = np.concatenate(self.classes()), FIRST_STATE + self.offsets[-1]
+            counts, usual = np.bincount(classes, minlength=n_classes)[:, None], features[classes > 0].mean(axis=0)
+            means = (counts * class_means(features, classes, n_classes) + PRIOR_STEPS * usual) / (counts + PRIOR_STEPS)
             weights = (GAUSSIAN_WEIGHT * means @ self._precision).astype(np.float32)
             bias = -0.5 * (weights * means).sum(axis=1)
 

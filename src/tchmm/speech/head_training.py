@@ -19,6 +19,7 @@ RATE, WEIGHT_DECAY, SETTLING_SHARE = 0.004, 0.05, 0.7
 INPUT_GAIN, LEVELS_A_UNIT = 1.6, 31.75
 N_IMAGINED, N_JITTERS = 80_000, 16_384
 NEAR_MISS_SHARE = 0.1  # of the imagined speech
+RARITY = 0.2  # of the mean count, added to that of each state: one that is seldom heard earns less trust
 FILLER_BONUS = 1.0  # nats a step by which a state must beat the fillers
 
 
@@ -170,13 +171,14 @@ class HeadTrainer:
         bounds = np.append(0, counts.cumsum())[self._offsets]  # of each word's steps, in that order
         unspoken, heard = N_UNSPOKEN * counts[:FIRST_STATE] / bounds[0], np.flatnonzero(np.diff(bounds))
         unspoken[[BACKGROUND, OTHER_SPEECH]] += N_BACKGROUND, N_SPEECH
+        smoothed = counts + RARITY * counts[FIRST_STATE:].mean()
         for done in range(n_updates):
             words, rows = self._group(heard)
             ends = (bounds[words + 1] - bounds[words]).cumsum()
             spoken = rng.integers(ends[-1], size=N_SPOKEN)
             spoken += (bounds[words + 1] - ends)[ends.searchsorted(spoken, "right")]
             chosen = order[np.append(spoken, rng.integers(bounds[0], size=N_UNSPOKEN))]
-            shares = np.append(unspoken, (counts[rows[FIRST_STATE:]] + 10) * (N_SPOKEN / ends[-1]))
+            shares = np.append(unspoken, smoothed[rows[FIRST_STATE:]] * (N_SPOKEN / ends[-1]))
             inputs, targets, log_priors = self._lesson(steps, chosen, rows, shares)
             now = pace * min((done + 1) / 20, 1, (1 - done / n_updates) / SETTLING_SHARE)
             self._head.learn(inputs, targets, rows if len(rows) < len(counts) else slice(None), log_priors, now)
