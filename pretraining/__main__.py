@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from pretraining import export, other_sound, sounds, speech, teacher, training
-from pretraining.scenes import Scenes, Source
+from pretraining import details, export, other_sound, sounds, speech, teacher, training
+from pretraining.scenes import N_STEPS, Scenes, Source
 from pretraining.shelf import Shelf, shelve
 from tchmm.speech.encoder import PRETRAINED, Encoder
 
 SHARES = {"readers": 0.24, "learners": 0.42, "piper": 0.17, "flite": 0.05, "espeak": 0.12}  # of the scenes
 REAL = ("readers", "learners")
+N_DESCRIBED = 10_000  # scenes, from which the finished encoder's features are described
 HELD_OUT_EVERY = 25  # voices
 # A shallow network learns the early part sooner.
 ROUNDS = (training.Round(7, 42_000, 1.0, 0), training.Round(10, 22_000, 0.6, 42_000))
@@ -67,7 +68,8 @@ def prepare(data: Path, work: Path) -> tuple[Scenes, Scenes, np.ndarray]:
     labels, rooms = kept(work / "targets.npz", lambda: label(shelves, work)), others.pop("rooms")
 
     def source(name: str, held_out: bool) -> Source:
-        chosen = (shelves[name].voices % HELD_OUT_EVERY == 0) == held_out
+        chosen = (shelves[name].voices % N_DESCRIBED = 10_000  # scenes, from which the finished encoder's features are described
+HELD_OUT_EVERY == 0) == held_out
         return Source(shelves[name], labels[name], np.flatnonzero(chosen), SHARES[name])
 
     heard, unheard = [source(name, False) for name in SHARES], [source(name, True) for name in REAL]
@@ -87,9 +89,12 @@ def main() -> None:
     trained = None
     for plan in ROUNDS:
         trained = training.train(scenes, held_out, units, plan, trained, arguments.work / f"{plan.n_blocks}-blocks.pt")
+    scenes.rng = np.random.default_rng(0)
+    sample = [scenes.scene(np.zeros((N_STEPS, units.shape[1]))).T for _ in range(N_DESCRIBED)]
     arrays = export.arrays_of(trained, units.shape[1])
+    arrays |= details.principal(arrays, sample[: N_DESCRIBED // 5])
     generated = [source.shelf for name, source in zip(SHARES, scenes.sources, strict=True) if name not in REAL]
-    np.savez_compressed(arguments.output, **arrays, **other_sound.describe(Encoder(arrays), scenes, generated))
+    np.savez_compressed(arguments.output, **arrays, **other_sound.describe(Encoder(arrays), sample, generated))
 
 
 if __name__ == "__main__":

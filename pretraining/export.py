@@ -5,7 +5,7 @@ import numpy as np
 from pretraining.network import BLOCKS_AHEAD, Encoder
 
 
-def _quantised(name: str, weights: np.ndarray, bias: np.ndarray) -> dict[str, np.ndarray]:
+def quantised(name: str, weights: np.ndarray, bias: np.ndarray) -> dict[str, np.ndarray]:
     scale = np.abs(weights).max(axis=-1) / 127
     levels = np.round(weights / scale[..., None]).astype(np.int8)
     return {f"{name}.weights": levels, f"{name}.scale": scale, f"{name}.bias": bias}
@@ -18,9 +18,9 @@ def arrays_of(encoder: Encoder, n_targets: int) -> dict[str, np.ndarray]:
         return np.stack([trained[f"blocks.{block}.{name}"] for block in range(len(encoder.blocks))])
 
     # Training gave the stem 3 x - 1.
-    arrays = _quantised("stem", 3 * trained["stem.weight"], trained["stem.bias"] - trained["stem.weight"].sum(axis=1))
+    arrays = quantised("stem", 3 * trained["stem.weight"], trained["stem.bias"] - trained["stem.weight"].sum(axis=1))
     for name in ("widen", "narrow"):
-        arrays |= _quantised(name, of_blocks(f"{name}.weight"), of_blocks(f"{name}.bias"))
+        arrays |= quantised(name, of_blocks(f"{name}.weight"), of_blocks(f"{name}.bias"))
     return arrays | {
         "taps": of_blocks("taps"),
         "ahead": np.array(BLOCKS_AHEAD[: len(encoder.blocks)], np.int8),

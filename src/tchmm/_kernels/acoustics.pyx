@@ -7,7 +7,7 @@ cimport numpy as cnp
 from libc.string cimport memcpy, memmove
 
 from tchmm._kernels.encoder cimport (
-    BANDS, FRAMES, HIDDEN, MOST_HIDDEN, MOST_NORMALISED, PIECE, WIDTH, Encoder, Memory, Work, lay_out,
+    BANDS, FEATURES, FRAMES, HIDDEN, MOST_HIDDEN, MOST_NORMALISED, PIECE, Encoder, Memory, Work, lay_out,
 )
 from tchmm._kernels.quantised cimport Layer, apply_layer, pack_levels
 from tchmm._kernels.scratch cimport Scratch, new_scratch, note_work, release, take
@@ -24,7 +24,7 @@ cdef struct Hearing:
     Memory memory
     Work work
     float[BANDS * HEARD * FRAMES] powers
-    float[PIECE * WIDTH] features
+    float[PIECE * FEATURES] features
     Complex* transform
 
 
@@ -41,7 +41,7 @@ cdef class Scorer:
         if analyser.filters.shape[0] != BANDS or HEARD + SILENT + encoder.look_ahead > PIECE:
             raise ValueError("the bands or the look-ahead do not fit the encoder")
         self.analyser, self.encoder = analyser, encoder
-        self.hidden = lay_out(hidden, HIDDEN, WIDTH, 63.5 / MOST_NORMALISED, 63.5, &self.tables)
+        self.hidden = lay_out(hidden, HIDDEN, FEATURES, 63.5 / MOST_NORMALISED, 63.5, &self.tables)
         self.output = lay_out(output, len(output[0]), HIDDEN, <double>127 / MOST_HIDDEN, 0, &self.tables)
 
     def __dealloc__(self):
@@ -57,8 +57,8 @@ cdef class Scorer:
         return cnp.PyArray_EMPTY(2, shape, cnp.NPY_FLOAT32, 0)
 
     cdef void apply_head(self, const float* features, Py_ssize_t n, Work* work, float* out) noexcept nogil:
-        pack_levels(features, n * (WIDTH // 4), <float>63.5 / MOST_NORMALISED, 63.5, work.levels)
-        apply_layer(&self.hidden, work.levels, WIDTH // 4, n, NULL, work.hidden)
+        pack_levels(features, n * (FEATURES // 4), <float>63.5 / MOST_NORMALISED, 63.5, work.levels)
+        apply_layer(&self.hidden, work.levels, FEATURES // 4, n, NULL, work.hidden)
         pack_levels(work.hidden, n * (HIDDEN // 4), <float>127 / MOST_HIDDEN, 0, work.levels)
         apply_layer(&self.output, work.levels, HIDDEN // 4, n, NULL, out)
 
@@ -104,18 +104,19 @@ cdef class Scorer:
         return scores, starts
 
     def of_features(self, features):
-        """The same scores, from the encoder's (steps, WIDTH) features."""
+        """The same scores, from the encoder's (steps, FEATURES) features."""
         cdef cnp.ndarray given = as_floats(features, 2), scores = self.new_scores(len(given))
         cdef Scratch scratch = new_scratch()
-        cdef Py_ssize_t n_steps = given.shape[0], piece
-        if given.shape[1] != WIDTH:
-            raise ValueError(f"a step has {WIDTH} features")
+        cdef Py_ssize_t n_steps = given.shape[0], piece, first
+        if given.shape[1] != FEATURES:
+            raise ValueError(f"a step has {FEATURES} features")
         try:
             work = <Work*>take(&scratch, sizeof(Work))
             with nogil:
                 for piece in range((n_steps + PIECE - 1) // PIECE):
-                    self.apply_head(<float*>given.data + piece * PIECE * WIDTH, min(n_steps - piece * PIECE, PIECE),
-                                    work, <float*>scores.data + piece * PIECE * self.output.n_outputs)
+                    first = piece * PIECE
+                    self.apply_head(<float*>given.data + first * FEATURES, min(n_steps - first, PIECE), work,
+                                    <float*>scores.data + first * self.output.n_outputs)
                     note_work(&scratch, PIECE * self.output.n_outputs * HIDDEN // 32)
         finally:
             release(&scratch)

@@ -9,8 +9,12 @@ from tchmm._kernels.vector cimport LANES
 cdef enum:
     BANDS = 40
     FRAMES = 3  # a step
-    WIDTH = 128
+    WORDS = 32  # of a row, four bytes to a word
+    WIDTH = 4 * WORDS
     HIDDEN = 256
+    DETAILS = 64
+    FEATURES = WIDTH + DETAILS
+    SOURCES = 3  # of the details
     STEM_TAPS = 3
     BLOCK_TAPS = 5
     MOST_BLOCKS = 16
@@ -40,6 +44,7 @@ cdef struct Work:
     int32_t[PIECE * HIDDEN] levels
     float[2][(PIECE + BLOCK_TAPS - 1) * WIDTH] rows
     float[PIECE * HIDDEN] hidden
+    int32_t[PIECE * SOURCES * WORDS] sources
 
 
 cdef Layer lay_out(layer, n_outputs, n_inputs, double gain, double zero, Scratch* tables) except *
@@ -48,7 +53,8 @@ cdef Layer lay_out(layer, n_outputs, n_inputs, double gain, double zero, Scratch
 @cython.final
 cdef class Encoder:
     cdef Scratch tables
-    cdef Layer stem
+    cdef Layer stem, detail
+    cdef Py_ssize_t[SOURCES] source_blocks, source_delays
     cdef Block[MOST_BLOCKS] blocks
     cdef Py_ssize_t n_blocks
     cdef readonly Py_ssize_t look_ahead  # steps

@@ -3,7 +3,7 @@
     inputs = each frame's compressed powers above the noise floor, and their mean, over the recent peak level
     x      = stem(inputs at three steps)
     x      = x, delayed + narrow(rectified(widen(normalised(each channel filtered in time))))     for each block
-    output = normalised(x)
+    output = normalised(x), and detail(the normalised inputs of three blocks)
 
 `pretraining/` has the same in plain NumPy and PyTorch. A step's result does not depend on the chunks that it came in.
 """
@@ -66,6 +66,16 @@ cdef inline float inverse_size(const float* row) noexcept nogil:
     return 1 / sqrtf(vec_sum(squares) / WIDTH + <float>1e-6)
 
 
+cdef inline void pack_normalised(const float* rows, Py_ssize_t n, Work* work, int32_t* out,
+                                 Py_ssize_t stride) noexcept nogil:
+    """In two loops, so that no row waits for its square root."""
+    cdef Py_ssize_t t
+    for t in range(n):
+        work.hidden[t] = inverse_size(rows + t * WIDTH) * (<float>63.5 / MOST_NORMALISED)
+    for t in range(n):
+        pack_levels(rows + t * WIDTH, WORDS, work.hidden[t], 63.5, out + t * stride)
+
+
 cdef void run_block(const Block* block, const float* rows, Py_ssize_t n, Work* work, float* out) noexcept nogil:
     """`rows` starts BLOCK_TAPS - 1 steps early."""
     cdef Py_ssize_t t, v, tap
@@ -76,11 +86,8 @@ cdef void run_block(const Block* block, const float* rows, Py_ssize_t n, Work* w
             for tap in range(BLOCK_TAPS):
                 x += vec_load(block.taps + tap * WIDTH + v * LANES) * vec_load(rows + (t + tap) * WIDTH + v * LANES)
             vec_store(out + t * WIDTH + v * LANES, x)
-    for t in range(n):
-        work.hidden[t] = inverse_size(out + t * WIDTH) * (<float>63.5 / MOST_NORMALISED)
-    for t in range(n):
-        pack_levels(out + t * WIDTH, WIDTH // 4, work.hidden[t], 63.5, work.levels + t * (WIDTH // 4))
-    apply_layer(&block.widen, work.levels, WIDTH // 4, n, NULL, work.hidden)
+    pack_normalised(out, n, work, work.levels, WORDS)
+    apply_layer(&block.widen, work.levels, WORDS, n, NULL, work.hidden)
     pack_levels(work.hidden, n * (HIDDEN // 4), <float>127 / MOST_HIDDEN, 0, work.levels)
     apply_layer(&block.narrow, work.levels, HIDDEN // 4, n, rows + (BLOCK_TAPS - 1 - block.ahead) * WIDTH, out)
 
@@ -109,9 +116,10 @@ cdef class Encoder:
     """stem, and each block's widen and narrow: (int8 weights (outputs, inputs), their scale, bias (outputs,)).
 
     blocks: (taps, steps that it looks ahead, widen, narrow) for each.
+    detail: a layer too. sources: for each of its inputs, the block that reads it and its delay in steps.
     """
 
-    def __cinit__(self, stem, list blocks not None):
+    def __cinit__(self, stem, list blocks not None, detail, list sources not None):
         cdef Block* block
         weights, scale, bias = stem
         if len(blocks) > MOST_BLOCKS or weights.shape != (WIDTH, STEM_TAPS * (FRAMES + 1) * BANDS):
@@ -129,13 +137,21 @@ cdef class Encoder:
             block.narrow = lay_out(narrow, WIDTH, HIDDEN, <float>127 / MOST_HIDDEN, 0, &self.tables)
             self.n_blocks += 1
             self.look_ahead += ahead
+        if len(sources) != SOURCES or not all(0 <= b < len(blocks) and 0 <= delay < BLOCK_TAPS for b, delay in sources):
+            raise ValueError("the sources of the details do not fit the encoder")
+        for s in range(SOURCES):
+            self.source_blocks[s], self.source_delays[s] = sources[s]
+        self.detail = lay_out(detail, DETAILS, SOURCES * WIDTH, 63.5 / MOST_NORMALISED, 63.5, &self.tables)
 
     def __dealloc__(self):
         release(&self.tables)
 
     cdef float* run_piece(self, Memory* memory, Work* work, Py_ssize_t n) noexcept nogil:
-        """From the inputs in `work.levels`, after those of earlier steps, to the last block's rows."""
-        cdef Py_ssize_t b, early = (BLOCK_TAPS - 1) * WIDTH
+        """From the inputs in `work.levels`, after those of earlier steps, to the last block's rows.
+
+        The details are left in `work.hidden`.
+        """
+        cdef Py_ssize_t b, s, early = (BLOCK_TAPS - 1) * WIDTH
         cdef float* rows = work.rows[0]
         memcpy(work.levels, memory.inputs, sizeof(memory.inputs))
         memcpy(memory.inputs, work.levels + n * INPUT_WORDS, sizeof(memory.inputs))
@@ -143,8 +159,13 @@ cdef class Encoder:
         for b in range(self.n_blocks):
             memcpy(rows, memory.earlier[b], early * sizeof(float))
             memcpy(memory.earlier[b], rows + n * WIDTH, early * sizeof(float))
+            for s in range(SOURCES):
+                if self.source_blocks[s] == b:
+                    pack_normalised(rows + early - self.source_delays[s] * WIDTH, n, work,
+                                    work.sources + s * WORDS, SOURCES * WORDS)
             run_block(self.blocks + b, rows, n, work, work.rows[(b + 1) % 2] + early)
             rows = work.rows[(b + 1) % 2]
+        apply_layer(&self.detail, work.sources, SOURCES * WORDS, n, NULL, work.hidden)
         return rows + early
 
     cdef void forget(self, Memory* memory) noexcept nogil:
@@ -155,7 +176,7 @@ cdef class Encoder:
         """Take n_heard steps of powers and then silent ones; write the outputs that they complete, and count those."""
         cdef Py_ssize_t done = 0, n_written = 0, n, t, v
         cdef const float* rows
-        cdef vec gain, most = vec_splat(MOST_NORMALISED)
+        cdef vec x, gain, most = vec_splat(MOST_NORMALISED)
         while done < n_heard + n_silent:
             n = min(n_heard + n_silent - done, PIECE)
             for t in range(n):
@@ -164,17 +185,18 @@ cdef class Encoder:
             rows = self.run_piece(memory, work, n)
             for t in range(max(self.look_ahead - (memory.n_steps - n), 0), n):
                 gain = vec_splat(inverse_size(rows + t * WIDTH))
-                for v in range(WIDTH // LANES):
-                    vec_store(out + v * LANES,
-                              vec_min(vec_max(gain * vec_load(rows + t * WIDTH + v * LANES), -most), most))
-                out += WIDTH
+                for v in range(FEATURES // LANES):
+                    x = gain * vec_load(rows + t * WIDTH + v * LANES) if v < WIDTH // LANES else vec_load(
+                        work.hidden + t * DETAILS + v * LANES - WIDTH)
+                    vec_store(out + v * LANES, vec_min(vec_max(x, -most), most))
+                out += FEATURES
                 n_written += 1
             done += n
             note_work(scratch, n * self.n_blocks * WIDTH * HIDDEN // 16)
         return n_written
 
     def encode(self, list clips not None):
-        """Each clip's (BANDS, frames) powers by itself, to features (steps, WIDTH) and where each clip's start."""
+        """Each clip's (BANDS, frames) powers by itself, to features (steps, FEATURES) and where each clip's start."""
         cdef list powers = [checked_powers(clip) for clip in clips]
         cdef Py_ssize_t n_clips = len(powers), i
         cdef cnp.ndarray starts = np.zeros(n_clips + 1, np.intp), clip, features
@@ -190,12 +212,12 @@ cdef class Encoder:
                 clip = powers[i]
                 values[i], lengths[i] = <const float*>clip.data, clip.shape[1]
                 firsts[i + 1] = firsts[i] + lengths[i] // FRAMES
-            features = np.empty((firsts[n_clips], WIDTH), np.float32)
+            features = np.empty((firsts[n_clips], FEATURES), np.float32)
             with nogil:
                 for i in range(n_clips):
                     self.forget(memory)
                     self.run(memory, work, values[i], lengths[i], lengths[i] // FRAMES, self.look_ahead,
-                             <float*>features.data + firsts[i] * WIDTH, &scratch)
+                             <float*>features.data + firsts[i] * FEATURES, &scratch)
         finally:
             release(&scratch)
         return features, starts

@@ -17,6 +17,7 @@ from tchmm.speech.engine import WIDE_RATE
 
 N_BANDS = 40
 FRAMES_A_STEP = 3
+WIDTH, N_DETAILS = 128, 64  # features: of what is said, whoever says it; and of how it sounds
 MEAN_LEVELS = 16  # to a unit, in the mixtures' means
 PERSISTENCE = 0.7  # of a sound's departure from its mean, from step to step
 PRETRAINED = Path(__file__).with_name("pretrained.npz")
@@ -42,7 +43,7 @@ class Encoder:
 
         timing = zip(self.arrays["taps"], self.arrays["ahead"].tolist(), strict=True)
         blocks = [(taps, ahead, layer("widen", b), layer("narrow", b)) for b, (taps, ahead) in enumerate(timing)]
-        return kernels.encoder.Encoder(layer("stem"), blocks)
+        return kernels.encoder.Encoder(layer("stem"), blocks, layer("detail"), self.arrays["sources"].tolist())
 
     @cached_property
     def usual_speech(self) -> Floats:
@@ -79,7 +80,7 @@ class Encoder:
 
     def speech_odds(self, features: Floats) -> Floats:
         """The log odds, at each step, that someone speaks: those of all units of speech together."""
-        odds = features @ self._unit_weights + self.arrays["units.bias"]
+        odds = features[:, :WIDTH] @ self._unit_weights + self.arrays["units.bias"]
         peak = odds.max(axis=1)
         total: Floats = peak + np.log(np.exp(odds - peak[:, None]).sum(axis=1))
         return total

@@ -11,7 +11,7 @@ from tchmm.audio.cepstra import cosine_basis
 from tchmm.audio.endpoints import N_BANDS, low_level
 from tchmm.audio.sound import Audio
 from tchmm.audio.spectra import frame_sizes, mel_analyser
-from tchmm.speech.encoder import pretrained
+from tchmm.speech.encoder import WIDTH, pretrained
 from tchmm.speech.engine import WIDE_RATE
 from tchmm.trellis.paths import viterbi_batch
 
@@ -28,7 +28,7 @@ def outline(samples: Floats, rate: int) -> Floats:
     encoder = pretrained()
     (steps,) = encoder.of_samples([np.pad(Audio(samples, rate).at(WIDE_RATE), (0, WIDE_RATE // 20))])
     first, stop = encoder.spoken_span(steps, least_odds=-0.5)  # a phrase's own pauses cost little
-    points = steps[np.linspace(first, max(stop - 1, 0), N_POINTS).round().astype(int)] - encoder.usual_speech
+    points = (steps - encoder.usual_speech)[np.linspace(first, max(stop - 1, 0), N_POINTS).round().astype(int), :WIDTH]
     scaled: Floats = points / np.linalg.norm(points, axis=1, keepdims=True)
     return scaled
 

@@ -156,7 +156,7 @@ def _layer(name: str, *shape: str | int) -> dict[str, Array]:
 
 
 def _mixture(name: str, size: str) -> dict[str, Array]:
-    arrays = {"counts": Array(WHOLE, (size,)), "means": Array(BYTES, (size, 128)), "spread": Array(HALF, (128, 128))}
+    arrays = {"counts": Array(WHOLE, (size,)), "means": Array(BYTES, (size, 192)), "spread": Array(HALF, (192, 192))}
     return {f"{name}.{part}": array for part, array in arrays.items()}
 
 
@@ -167,6 +167,8 @@ _ENCODER = {
     **_layer("narrow", "B", 128, 256),
     "taps": Array(SINGLE, ("B", 5, 128)),
     "ahead": Array(BYTES, ("B",)),
+    **_layer("detail", 64, 384),
+    "sources": Array(BYTES, (3, 2)),
     "units.weights": Array(HALF, ("U", 128)),
     "units.bias": Array(SINGLE, ("U",)),
     **_mixture("speech", "M"),
@@ -191,9 +193,9 @@ VERSION_2 = {
             "chains.slots": Array(REAL, ("S", 2)),
             "calibration.weights": Array(SINGLE, (7, 2)),
             "calibration.priors": Array(SINGLE, (4, 2)),
-            "memory.means": Array(HALF, ("S", 128)),
-            "memory.spread": Array(HALF, (128, 128)),
-            **_layer("acoustics.hidden", 256, 128),
+            "memory.means": Array(HALF, ("S", 192)),
+            "memory.spread": Array(HALF, (192, 192)),
+            **_layer("acoustics.hidden", 256, 192),
             **_layer("acoustics.output", "S + 2", 256),
             **{ENCODER + name: array for name, array in _ENCODER.items()},
         },

@@ -17,7 +17,7 @@ from tchmm.parallel import Progress, one_blas_thread
 from tchmm.speech import robust_tuning
 from tchmm.speech.acoustics import EncoderAcoustics
 from tchmm.speech.bootstrap import Aligner, Spoken, class_means
-from tchmm.speech.encoder import FRAMES_A_STEP, Encoder
+from tchmm.speech.encoder import FRAMES_A_STEP, WIDTH, Encoder
 from tchmm.speech.head_training import HeadTrainer, Teacher, from_levels
 from tchmm.speech.material import Material, Pool
 from tchmm.speech.memory import Memory
@@ -140,7 +140,7 @@ class _Trainer:
     def suspects(self) -> Ints:
         """Among the takes of single words."""
         heard, words = np.unique(np.array([self.course.said[i][0] for i in self.single.tolist()]), return_inverse=True)
-        speech = [self.spoken[i].features[self.spoken[i].span] for i in self.single]
+        speech = [self.spoken[i].features[self.spoken[i].span, :WIDTH] for i in self.single]
         n_states = np.diff(self.aligner.offsets)[heard.astype(np.intp)]
         suspects: Ints = self.single[find_suspects(speech, words, n_states, self.n_jobs)]
         return suspects
