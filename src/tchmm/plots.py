@@ -9,7 +9,7 @@ import numpy as np
 from tchmm.audio.reading import Clip
 from tchmm.audio.spectra import HOP_SECONDS, mel_analyser, mel_edges
 from tchmm.errors import InputError, MissingExtraError
-from tchmm.experiments.records import Record, condition_name, time_heard, trellis_name
+from tchmm.experiments.records import NOTHING, Record, condition_name, time_heard, trellis_name
 from tchmm.false_word_plot import draw_false_words
 from tchmm.outputs import Kind, as_path, check_target, write_file
 from tchmm.speech.explanation import explain
@@ -199,9 +199,11 @@ def plot_confusions(records: Sequence[Record]) -> Figure:
     title = _source(records)
     totals: dict[tuple[str, str], int] = {}
     for record in records:
-        changes = [(row["word"], row["word"], row["clips"]) for row in record["by_word"]]
+        unit = "count" if "word_errors" in record else "clips"
+        changes = [(row["word"], row["word"], row[unit]) for row in record["by_word"]]
         for row in record["confusions"]:
-            changes += [(row["said"], row["heard"], row["clips"]), (row["said"], row["said"], -row["clips"])]
+            changes.append((row["said"] or NOTHING, row["heard"] or NOTHING, row[unit]))
+            changes += [(row["said"], row["said"], -row[unit])] if row["said"] else []
         for said, heard, clips in changes:
             totals[said, heard] = totals.get((said, heard), 0) + clips
     words = sorted({word for pair in totals for word in pair})
@@ -220,5 +222,7 @@ def plot_confusions(records: Sequence[Record]) -> Figure:
         axes.set_xticks(range(len(words)), map(_text, words), rotation=60, ha="right", rotation_mode="anchor")
         axes.set_yticks(range(len(words)), map(_text, words))
     where = condition_name(records[0]) if len(records) == 1 else f"{len(records)} conditions together"
-    axes.set(xlabel="ranked first", ylabel="said", title=f"Confusions, {_text(where)}{title}")
+    axes.set(
+        xlabel="heard" if unit == "count" else "ranked first", ylabel="said", title=f"Confusions, {_text(where)}{title}"
+    )
     return figure

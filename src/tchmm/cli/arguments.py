@@ -63,7 +63,7 @@ def _command(commands: Any, name: str, summary: str, example: str) -> ArgumentPa
     for option, text in [
         ("json", "JSON Lines, flushed as they come" if live else "one JSON array of records"),
         ("csv", "CSV records"),
-        *([("audacity", "an Audacity label track")] if live else []),
+        *([("audacity", "an Audacity label track")] if live or name == "transcribe" else []),
     ]:
         formats.add_argument(
             f"--{option}", dest="output_format", action="store_const", const=option, help=f"write {text}"
@@ -87,6 +87,21 @@ def _add_decoding(parser: ArgumentParser, several_alphas: bool = False) -> None:
         metavar="P",
         help="the least confidence to accept, from 0 to 1 (default: the model's own)",
     )
+
+
+def _add_grammar(parser: ArgumentParser, in_streams: bool = True) -> None:
+    parser.add_argument("--grammar", metavar="G", help="the sentences that can be said: a JSGF file, or its text")
+    if in_streams:
+        parser.add_argument("--anywhere", action="store_true", help="also inside running speech, with no pause around")
+
+
+def _add_texts(parser: ArgumentParser) -> None:
+    texts = parser.add_mutually_exclusive_group()
+    for option, meaning in [("sentences", "a sentence, of words parted by spaces"), ("phrases", "one word or phrase")]:
+        texts.add_argument(
+            f"--{option}", dest="sentences", action="store_const", const=option == "sentences",
+            help=f"each text of the corpus is {meaning}",
+        )  # fmt: skip
 
 
 def _add_work(parser: ArgumentParser, jobs: int, seeded: bool = True) -> None:
@@ -184,6 +199,8 @@ def _add_train(commands: Any) -> None:
     parser = _command(commands, "train", "train a recognizer on your recordings", "words/ -o words.tchmm")
     parser.add_argument("corpus", metavar="CORPUS", help=f"{CORPUS_HELP}; its train/ if it has one")
     parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="the file to write")
+    parser.add_argument("--from", dest="base", metavar="MODEL", help="add to this model; -o may name the same file")
+    _add_texts(parser)
     for option, text in [("noise", "your own background noise, to train in"), ("unknown", "speech to ignore")]:
         parser.add_argument(
             f"--{option}", nargs="+", action="extend", default=[], metavar="FILE", help=f"{text}, beside _{option}/"
@@ -194,7 +211,7 @@ def _add_train(commands: Any) -> None:
 
 def _add_evaluate(commands: Any) -> None:
     parser = _command(
-        commands, "evaluate", "measure accuracy, rejection, load and false words",
+        commands, "evaluate", "measure accuracy or word errors, rejection, load and false words",
         "words.tchmm words/ --noise cafe.wav --background radio.mp3",
     )  # fmt: skip
     corpus = parser.add_argument(
@@ -210,6 +227,8 @@ def _add_evaluate(commands: Any) -> None:
         help="recordings of any length without the model's words, to count false words an hour in; "
         "--plot then draws misses against them (to false-words.png)",
     )
+    _add_texts(parser)
+    _add_grammar(parser)
     _add_sweep(parser, "none", "confusions")
     _add_decoding(parser, several_alphas=True)
     _add_work(parser, -1)
@@ -226,10 +245,16 @@ def build_parser() -> ArgumentParser:
     _add_split(commands)
     _add_train(commands)
 
-    parser = _command(commands, "recognize", "name the word in each clip", "words.tchmm take1.wav take2.wav")
-    parser.add_argument("files", metavar="FILE", nargs="+", help="clips, or folders of them")
-    _add_decoding(parser)
-    _add_work(parser, -1, seeded=False)
+    for name, summary, example in [
+        ("recognize", "name the word in each clip", "words.tchmm take1.wav take2.wav"),
+        ("transcribe", "give the words of each clip, with their times", "words.tchmm take1.wav --grammar robot.jsgf"),
+    ]:
+        parser = _command(commands, name, summary, example)
+        parser.add_argument("files", metavar="FILE", nargs="+", help="clips, or folders of them")
+        if name == "transcribe":
+            _add_grammar(parser, in_streams=False)
+        _add_decoding(parser)
+        _add_work(parser, -1, seeded=False)
 
     _add_evaluate(commands)
 
@@ -238,6 +263,7 @@ def build_parser() -> ArgumentParser:
     )
     parser.add_argument("recordings", metavar="RECORDING", nargs="+", help="audio files, or - for standard input")
     parser.add_argument("--score", action="store_true", help="compare with the Audacity labels or TextGrid beside each")
+    _add_grammar(parser)
     _add_decoding(parser)
     raw = parser.add_argument_group("raw PCM on standard input")
     raw.add_argument("--rate", "--sample-rate", type=int, metavar="HZ", help="samples a second (says that it is raw)")
@@ -247,6 +273,7 @@ def build_parser() -> ArgumentParser:
     parser = _command(commands, "listen", "find words from a microphone, until Ctrl-C", "words.tchmm --json")
     _add_device(parser)
     parser.add_argument("--seconds", type=float, help="stop after this long")
+    _add_grammar(parser)
     _add_decoding(parser)
 
     parser = _command(commands, "inspect", "show a model, or one clip's way through it", "words.tchmm take1.wav --plot")

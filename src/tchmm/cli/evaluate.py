@@ -1,20 +1,19 @@
 """`tchmm evaluate`."""
 
 from argparse import Namespace
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from tchmm.cli.arguments import UsualName
 from tchmm.cli.false_words import false_word_tables
 from tchmm.cli.messages import ProgressBars
 from tchmm.cli.output import format_table
-from tchmm.cli.reports import number, picture_writer, with_interval, write_records
+from tchmm.cli.reports import confusion_tables, number, picture_writer, with_interval, write_records
+from tchmm.cli.word_errors import sentence_tables
 from tchmm.experiments.evaluation import evaluate
 from tchmm.experiments.records import Record, condition_name, trellis_name
 from tchmm.speech.recognizer import load
 
 NESTED = ("by_word", "by_speaker", "confusions", "by_threshold", "worst_false_words")
-MOST_CONFUSIONS = 10
 
 
 def _flat(records: Sequence[Record]) -> Iterator[Record]:
@@ -55,21 +54,18 @@ def _clip_tables(records: Sequence[Record]) -> Iterator[str]:
         if rows:
             header = [name, "clips", *map(condition_name, records)]
             yield f"Accuracy (%) by {name}\n{format_table(header, rows)}"
-    confusions: Counter[tuple[str, str]] = Counter()
-    for record in records:
-        confusions.update({(row["said"], row["heard"]): row["clips"] for row in record["confusions"]})
-    if confusions:
-        rows = [[*pair, str(count)] for pair, count in confusions.most_common(MOST_CONFUSIONS)]
-        yield f"Most confused, all conditions together\n{format_table(['said', 'heard', 'clips'], rows, 'llr')}"
+    yield from confusion_tables(records, "clips")
 
 
-def _tables(records: Sequence[Record]) -> Iterator[str]:
+def _tables(records: Sequence[Record], found: str) -> Iterator[str]:
     for alpha in dict.fromkeys(record["alpha"] for record in records):
         own = [record for record in records if record["alpha"] == alpha]
-        if own[0]["clips"] or own[0]["unknown_clips"]:
+        if "word_errors" in own[0]:
+            yield from sentence_tables(own)
+        elif own[0]["clips"] or own[0]["unknown_clips"]:
             yield from _clip_tables(own)
         if "by_threshold" in own[0]:
-            yield from false_word_tables(own)
+            yield from false_word_tables(own, found)
 
 
 def run(arguments: Namespace) -> None:
@@ -81,7 +77,8 @@ def run(arguments: Namespace) -> None:
     else:
         draw = picture_writer(arguments.plot, "plot_confusions")
     with ProgressBars(quiet=True) as progress:
-        options = {name: getattr(arguments, name) for name in ("background", "snr", "alpha", "threshold", "seed")}
+        names = ("sentences", "grammar", "anywhere", "background", "snr", "alpha", "threshold", "seed")
+        options = {name: getattr(arguments, name) for name in names}
         recognizer, noise = load(arguments.model), arguments.noise or ()
         records = evaluate(
             recognizer, arguments.corpus, noise=noise, n_jobs=arguments.jobs, progress=progress, **options
@@ -90,8 +87,9 @@ def run(arguments: Namespace) -> None:
         write_records("json", records, [])
     elif arguments.output_format:
         fields = ["row", "word", "speaker", "said", "heard", *(name for name in records[0] if name not in NESTED)]
+        fields += ["count", "accuracy", "accuracy_low", "accuracy_high"] * ("word_errors" in records[0])
         fields += ["file", "start", "end", "confidence"] * bool(arguments.background)
         write_records("csv", ({**dict.fromkeys(fields), **row} for row in _flat(records)), fields)
     else:
-        print(*_tables(records), sep="\n\n")
+        print(*_tables(records, "word" if arguments.grammar is None else "sentence"), sep="\n\n")
     draw(records)

@@ -1,13 +1,16 @@
 """What the commands' reports share."""
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib import import_module
 from typing import Any
 
 from tchmm.cli.messages import say
-from tchmm.cli.output import write_csv, write_json
-from tchmm.experiments.records import Record
+from tchmm.cli.output import format_table, write_csv, write_json
+from tchmm.experiments.records import NOTHING, Record
+
+MOST_CONFUSIONS = 10
 
 
 def number(value: float | None, pattern: str = ".1f") -> str:
@@ -17,6 +20,16 @@ def number(value: float | None, pattern: str = ".1f") -> str:
 def with_interval(record: Record, name: str, pattern: str = ".1f") -> str:
     value, low, high = (number(record[key], pattern) for key in (name, f"{name}_low", f"{name}_high"))
     return "-" if record[name] is None else f"{value} [{low}, {high}]"
+
+
+def confusion_tables(records: Sequence[Record], unit: str) -> Iterator[str]:
+    """One, or none if nothing was confused. `unit` names the field that counts."""
+    confusions: Counter[tuple[str, str]] = Counter()
+    for record in records:
+        confusions.update({(r["said"] or NOTHING, r["heard"] or NOTHING): r[unit] for r in record["confusions"]})
+    if confusions:
+        rows = [[*pair, str(count)] for pair, count in confusions.most_common(MOST_CONFUSIONS)]
+        yield f"Most confused, all conditions together\n{format_table(['said', 'heard', unit], rows, 'llr')}"
 
 
 def write_records(output_format: str, records: Iterable[Record], fields: Sequence[str]) -> None:

@@ -8,7 +8,7 @@ from tchmm.audio.reading import read_blocks
 from tchmm.audio.sound import Audio, NotAudioError
 from tchmm.audio.sources import pcm_blocks
 from tchmm.cli.arguments import PCM_TYPES
-from tchmm.cli.live import FIELDS, as_records, found_words, write_words
+from tchmm.cli.live import FIELDS, SENTENCE_FIELDS, as_records, found_words, grammar_of, stream_opener, write_words
 from tchmm.cli.messages import say
 from tchmm.cli.output import Record
 from tchmm.errors import FileError, InputError, TchmmError
@@ -38,10 +38,11 @@ def run(arguments: Namespace) -> int:
     if arguments.output_format == "audacity" and (len(paths) > 1 or arguments.score):
         raise InputError("a label track holds the words of one recording; use --csv or --json")
     recognizer = load(arguments.model)
-    recognizer.settings(arguments.alpha, arguments.threshold)
+    grammar = grammar_of(recognizer, arguments)
+    open_stream, fields = stream_opener(recognizer, arguments, grammar), SENTENCE_FIELDS if grammar else FIELDS
 
     def words_in(path: str) -> Iterator[Result]:
-        return found_words(recognizer, _piped_blocks(arguments) if path == "-" else read_blocks(path, path), arguments)
+        return found_words(open_stream, _piped_blocks(arguments) if path == "-" else read_blocks(path, path))
 
     def of_each(records_of: Callable[[str], Iterable[Record]]) -> Iterator[Record]:
         nonlocal n_failed
@@ -54,12 +55,11 @@ def run(arguments: Namespace) -> int:
 
     if arguments.score:
         from tchmm.cli.spot_scores import labels_to_find, write_scores
-        from tchmm.experiments.spotting import score_words
 
-        said = labels_to_find(paths, recognizer.words)
-        write_scores(list(of_each(lambda path: score_words(list(words_in(path)), said[path]))), arguments.output_format)
+        scorer = labels_to_find(paths, recognizer.words, grammar)
+        write_scores(list(of_each(lambda path: scorer.score(path, words_in(path)))), arguments.output_format)
     elif len(paths) > 1:
-        write_words(of_each(lambda path: as_records(words_in(path))), arguments.output_format, ("file", *FIELDS))
+        write_words(of_each(lambda path: as_records(words_in(path))), arguments.output_format, ("file", *fields))
     else:
-        write_words(as_records(words_in(paths[0])), arguments.output_format)
+        write_words(as_records(words_in(paths[0])), arguments.output_format, fields)
     return 1 if n_failed else 0

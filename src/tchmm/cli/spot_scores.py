@@ -1,6 +1,6 @@
 """The report of `tchmm spot --score`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -8,26 +8,22 @@ from tchmm.cli.live import FIELDS, write_words
 from tchmm.cli.messages import say
 from tchmm.cli.output import Record, format_table
 from tchmm.cli.reports import number
-from tchmm.corpus.entries import reserved
 from tchmm.corpus.labelled import labels_beside
-from tchmm.corpus.labels import Label
 from tchmm.errors import InputError
-from tchmm.experiments.spotting import HIT, known_labels, totals
+from tchmm.experiments.spotting import HIT, Scorer, totals
+from tchmm.hmm.grammar import Grammar
 
 HEADINGS = ("labels", "hits", "misses", "wrong words", "false words")
 
 
-def labels_to_find(paths: Sequence[str], words: Collection[str]) -> dict[str, list[Label]]:
+def labels_to_find(paths: Sequence[str], words: Sequence[str], grammar: Grammar | None) -> Scorer:
     if "-" in paths:
         raise InputError("--score reads the labels beside a recording, so it needs a file, not standard input")
-    labels = {path: labels_beside(Path(path)) for path in paths}
-    known = {path: known_labels(own, words) for path, own in labels.items()}
-    others = {
-        label.word for path in paths for label in set(labels[path]) - set(known[path]) if not reserved(label.word)
-    }
-    if others:
-        say(f"not among the model's words, so nothing should be found there: {', '.join(sorted(others))}")
-    return known
+    scorer = Scorer({path: labels_beside(Path(path)) for path in paths}, words, grammar)
+    if scorer.others:
+        place = "in the grammar" if grammar else "among the model's words"
+        say(f"not {place}, so nothing should be found there: {', '.join(scorer.others)}")
+    return scorer
 
 
 def write_scores(records: Sequence[Record], output_format: str | None) -> None:

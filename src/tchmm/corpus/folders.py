@@ -90,6 +90,9 @@ def find_parts(root: Folder) -> dict[str, Folder]:
             raise CorpusError(f"both {parts[role].path} and {child.path} could be the {role} part. Merge them.")
     if parts:
         refuse(f"these recordings are in no part of {root.path}", root.recordings, "Move them into train/ or test/.")
+    for role, part in parts.items():
+        own = [table for table in root.tables if PARTS.get(table.stem.casefold()) == role]  # train.csv beside train/
+        parts[role] = replace(part, tables=own + part.tables)
     if train := parts.get("train"):
         parts["train"] = replace(train, children=train.children + root.reserved_children())
     return parts

@@ -2,11 +2,11 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Generic, Literal, TypeVar, overload
 
 from tchmm import checks
 from tchmm.audio.excerpts import Excerpt, Span, excerpts_of
@@ -14,10 +14,15 @@ from tchmm.corpus.entries import NOISE, UNKNOWN, Entry, is_audio
 from tchmm.corpus.folders import Folder, find_parts, read_folder, refuse_wrapper, scan
 from tchmm.corpus.labelled import entries_of_pair
 from tchmm.corpus.listening import as_heard
+from tchmm.corpus.sentences import refuse_as_phrases, refuse_unspaced, sentences_of
 from tchmm.corpus.tables import read_table
-from tchmm.errors import CorpusError, FileError
+from tchmm.corpus.transcripts import read_transcripts
+from tchmm.errors import CorpusError, FileError, InputError
 from tchmm.spelling import check_words, spelling_key
 
+Text = TypeVar("Text", str, list[str])  # a word or phrase, or a sentence
+_Place = str | os.PathLike[str]
+_Part = Literal["train", "test"]
 _Source = Folder | list[Entry]
 _LAYOUTS = (
     "A corpus is a folder with a folder per word, a folder of WORD_SPEAKER_TAKE.wav files, a CSV file, "
@@ -26,20 +31,20 @@ _LAYOUTS = (
 
 
 @dataclass(frozen=True)
-class Corpus:
+class Corpus(Generic[Text]):
     """Recordings, sorted by word and then by file. `words` and `speakers` have an item for each of `files`.
 
     A label, or a table's row with a start or an end, gives an `Excerpt`, which serves as a clip wherever a path does.
     """
 
     files: list[Path | Excerpt]
-    words: list[str]
+    words: list[Text]
     speakers: list[str] | None  # None unless the speaker of every file is known
     unknown: list[Path | Excerpt] = field(default_factory=list)  # speech to ignore
     noise: list[Path | Excerpt] = field(default_factory=list)
     synthetic: bool = False
 
-    def subset(self, indices: Iterable[int]) -> "Corpus":
+    def subset(self, indices: Iterable[int]) -> "Corpus[Text]":
         """The recordings at `indices`, with the same unknown speech and noise."""
         chosen = list(indices)
         return replace(
@@ -55,18 +60,54 @@ def synthetic_corpus_path() -> Path:
     return Path(__file__).resolve().parents[1] / "experiments" / "synthetic"
 
 
-def read_corpus(path: str | os.PathLike[str], part: Literal["train", "test"]) -> Corpus:
+@overload
+def read_corpus(
+    path: _Place, part: _Part, *, sentences: Literal[False] | None = None, known: Collection[str] = ()
+) -> Corpus[str]: ...
+@overload
+def read_corpus(
+    path: _Place, part: _Part, *, sentences: Literal[True], known: Collection[str] = ()
+) -> Corpus[list[str]]: ...
+def read_corpus(
+    path: _Place, part: _Part, *, sentences: bool | None = None, known: Collection[str] = ()
+) -> Corpus[Any]:
     """The `part` of a corpus that is divided into train and test, or the whole of any other.
+
+    sentences: True gives each text as a list of its words, without punctuation and with one spelling for each word.
+        False takes each text as one word or phrase. So does None, but it refuses a training part of plain sentences.
+    known: the words of a model that is to learn from the corpus. Sentences then follow its spelling.
 
     Names can be read in several ways, so a few takes of a corpus in folders are heard to see which is meant.
     """
     checks.one_of(part, "part", ("train", "test"))
+    check_sentences_option(sentences)
+
+    def are_sentences(texts: list[str]) -> bool:
+        if sentences is None and part == "train":
+            refuse_as_phrases(texts, known, path)
+        return bool(sentences)
+
     with _file_errors(path):
-        return _read_part(Path(path), _open(Path(path)), part)
+        return _read_part(Path(path), _open(Path(path)), part, are_sentences, known)
 
 
-def read_parts(path: str | os.PathLike[str]) -> tuple[Corpus, Corpus | None]:
-    """The training part, and the test part if the corpus has one of its own."""
+def check_sentences_option(sentences: object) -> None:
+    if sentences not in (None, False, True):
+        raise InputError(f"sentences must be True, False or None, not {sentences!r}")
+
+
+def read_test_part(path: _Place, known: Collection[str], sentences: bool | None) -> Corpus[Any]:
+    """For a model of the `known` words. With None, the texts are sentences if they plainly join those."""
+
+    def are_sentences(texts: list[str]) -> bool:
+        return sentences_of(known, texts) if sentences is None else sentences
+
+    with _file_errors(path):
+        return _read_part(Path(path), _open(Path(path)), "test", are_sentences, known)
+
+
+def read_parts(path: _Place) -> tuple[Corpus[str], Corpus[str] | None]:
+    """Of words or phrases: the training part, and the test part if the corpus has one of its own."""
     with _file_errors(path):
         parts = _open(Path(path))
         train = _read_part(Path(path), parts, "train")
@@ -78,7 +119,7 @@ def read_parts(path: str | os.PathLike[str]) -> tuple[Corpus, Corpus | None]:
 
 
 @contextmanager
-def _file_errors(path: str | os.PathLike[str]) -> Iterator[None]:
+def _file_errors(path: _Place) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -103,7 +144,13 @@ def _open(path: Path) -> dict[str, _Source]:
     return {"train": root, "test": root}
 
 
-def _read_part(path: Path, parts: dict[str, _Source], part: str) -> Corpus:
+def _read_part(
+    path: Path,
+    parts: dict[str, _Source],
+    part: str,
+    are_sentences: Callable[[list[str]], bool] = lambda _: False,
+    known: Collection[str] = (),
+) -> Corpus[Any]:
     if part not in parts:
         if path.is_dir():
             raise CorpusError(
@@ -111,27 +158,36 @@ def _read_part(path: Path, parts: dict[str, _Source], part: str) -> Corpus:
             )
         raise CorpusError(f"no row of {path} has the split {part!r}. Add some, or delete that column.")
     source, synthetic = parts[part], path.resolve().is_relative_to(synthetic_corpus_path())
-    if isinstance(source, Folder):
-        path, entries = source.path, read_folder(source)
-        is_labelled = any(entry.span for entry in entries)
-        entries = entries if synthetic or is_labelled else as_heard(entries, path)
-    else:
-        entries = source
+    path, entries = (source.path, read_folder(source)) if isinstance(source, Folder) else (path, source)
+    as_sentences = are_sentences([entry.word for entry in entries if entry.word not in (UNKNOWN, NOISE)])
+    if isinstance(source, Folder) and not synthetic and not any(entry.span for entry in entries):
+        entries = as_heard(entries, path)
+    if as_sentences:
+        entries = _with_plain_words(entries, known, path)
     entries = sorted(entries, key=lambda entry: (entry.word, entry.file.as_posix(), entry.span or ()))
     clips = _clips(entries)
     spoken = [entry for entry in entries if entry.word not in (UNKNOWN, NOISE)]
     if not spoken:
         raise CorpusError(f"no recordings of words in {path}. {_LAYOUTS}")
     words = [entry.word for entry in spoken]
-    check_words(words)
+    texts: list[Any] = [word.split() for word in words] if as_sentences else words
+    check_words((word for text in texts for word in text) if as_sentences else words)
     return Corpus(
         files=[clips[entry] for entry in spoken],
-        words=words,
+        words=texts,
         speakers=_speakers(spoken),
         unknown=[clips[entry] for entry in entries if entry.word == UNKNOWN],
         noise=[clips[entry] for entry in entries if entry.word == NOISE],
         synthetic=synthetic,
     )
+
+
+def _with_plain_words(entries: Sequence[Entry], known: Collection[str], place: Path) -> list[Entry]:
+    texts = [entry.word for entry in entries if entry.word not in (UNKNOWN, NOISE)]
+    sentences = read_transcripts(texts, known)
+    refuse_unspaced([word for sentence in sentences for word in sentence], known, place)
+    plain = dict(zip(texts, map(" ".join, sentences), strict=True))
+    return [entry._replace(word=plain.get(entry.word, entry.word)) for entry in entries]
 
 
 def _clips(entries: Sequence[Entry]) -> dict[Entry, Path | Excerpt]:

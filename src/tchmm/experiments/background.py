@@ -1,7 +1,7 @@
 """False words: what a stream accepts in recordings that say none of the model's words."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,9 +17,12 @@ from tchmm.corpus.folders import scan
 from tchmm.errors import InputError, TchmmError, raise_together
 from tchmm.experiments.intervals import rate
 from tchmm.experiments.sweep import run_tasks
+from tchmm.hmm.grammar import Grammar
 from tchmm.parallel import Progress
+from tchmm.speech.engine import Heard, Listener
 from tchmm.speech.recognizer import Recognizer
 from tchmm.speech.result import Result
+from tchmm.speech.robust import RobustEngine
 from tchmm.speech.stream import Stream
 
 THRESHOLDS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 0.999)
@@ -36,14 +39,9 @@ class FalseWords:
         self.counts: Ints = np.zeros(len(self.thresholds), np.int64)
         self.worst: list[dict[str, Any]] = []
 
-    def count(self, results: list[Result], name: str, stream_threshold: float) -> None:
-        """What a stream accepts can move its later words, so a threshold is read from the nearest stream below it."""
-        levels = np.array(self.thresholds)
-        in_use = stream_threshold == self.threshold
-        own = levels >= self.threshold if in_use else levels < self.threshold
-        for result in results:
-            self.counts += own & (levels <= result.confidence)
-        if in_use:
+    def count(self, results: list[Result], name: str, threshold: float) -> None:
+        self.counts[self.thresholds.index(threshold)] += len(results)
+        if threshold == self.threshold:
             fields = ("start", "end", "word", "confidence")
             self._keep([{"file": name, **{field: getattr(r, field) for field in fields}} for r in results])
 
@@ -58,6 +56,38 @@ class FalseWords:
     def at(self, threshold: float) -> dict[str, Any]:
         count = int(self.counts[self.thresholds.index(threshold)])
         return {"false_words": count, **rate("false_words_per_hour", count, self.seconds / 3600)}
+
+
+class Search(NamedTuple):
+    """What a stream listens for."""
+
+    recognizer: Recognizer
+    grammar: Grammar | None
+    anywhere: bool
+
+    def listeners(self, alpha: float | None) -> Callable[[], Listener]:
+        if isinstance(engine := self.recognizer.engine, RobustEngine):
+            return partial(engine.listener, alpha, self.grammar, self.anywhere)
+        return partial(engine.listener, alpha)
+
+
+class _CountingStream(Stream):
+    """One search for all thresholds.
+
+    A stream at 0 would not do: it drops a sure reading that overlaps a doubtful one, which a higher threshold keeps.
+    """
+
+    def __init__(self, search: Search, alpha: float | None, rate: int, tally: FalseWords, name: str) -> None:
+        model = search.recognizer
+        super().__init__(search.listeners(alpha), model.words, search.grammar, (rate, model.sample_rate), 0.0)
+        self._tally, self._name, self._taken = tally, name, dict.fromkeys(tally.thresholds, -np.inf)
+
+    def _accepted(self, sentences: list[Heard]) -> list[Result]:
+        for threshold, until in self._taken.items():
+            self._threshold, self._taken_until = threshold, until
+            self._tally.count(super()._accepted(sentences), self._name, threshold)
+            self._taken[threshold] = self._taken_until
+        return []
 
 
 class Recording(NamedTuple):
@@ -107,34 +137,30 @@ def list_recordings(background: "Clip | Sequence[Clip]", sample_rate: float | No
     return list(recordings.values())
 
 
-def _listen(recognizer: Recognizer, recording: Recording, settings: Settings) -> list[FalseWords] | TchmmError:
-    """The recording is decoded once, for two streams at each α: at the threshold in use, and at 0."""
-    tallies = [FalseWords(threshold) for _, threshold in settings]
+def _listen(search: Search, recording: Recording, settings: Settings) -> list[FalseWords] | TchmmError:
+    """The recording is decoded once, for a stream at each α."""
+    tallies, streams = [FalseWords(threshold) for _, threshold in settings], list[Stream]()
     try:
-        streams: list[tuple[FalseWords, float, Stream]] = []
         for block in recording.blocks():
-            if not streams:
-                streams = [
-                    (tally, least, recognizer.stream(block.rate, alpha, least))
-                    for tally, (alpha, threshold) in zip(tallies, settings, strict=True)
-                    for least in {0.0, threshold}
-                ]
-            for tally, least, stream in streams:
-                tally.count(stream.feed(block.samples), recording.name, least)
-            for tally in tallies:
+            streams = streams or [
+                _CountingStream(search, alpha, block.rate, tally, recording.name)
+                for tally, (alpha, _) in zip(tallies, settings, strict=True)
+            ]
+            for tally, stream in zip(tallies, streams, strict=True):
+                stream.feed(block.samples)
                 tally.seconds += len(block.samples) / block.rate
-        for tally, least, stream in streams:
-            tally.count(stream.flush(), recording.name, least)
+        for stream in streams:
+            stream.flush()
     except TchmmError as error:
         return error
     return tallies
 
 
 def count_false_words(
-    recognizer: Recognizer, recordings: Sequence[Recording], settings: Settings, n_jobs: int | None, progress: Progress
+    search: Search, recordings: Sequence[Recording], settings: Settings, n_jobs: int | None, progress: Progress
 ) -> list[FalseWords]:
     """One for each setting. Each recording is a stream of its own, as in `tchmm spot`."""
-    tasks = [partial(_listen, recognizer, recording, settings) for recording in recordings]
+    tasks = [partial(_listen, search, recording, settings) for recording in recordings]
     done = run_tasks(tasks, n_jobs, progress, "listening")
     raise_together([outcome for outcome in done if isinstance(outcome, TchmmError)])
     totals = [FalseWords(threshold) for _, threshold in settings]

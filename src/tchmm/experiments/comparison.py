@@ -14,8 +14,9 @@ from tchmm.arrays import Floats, Ints
 from tchmm.audio.cepstra import Cepstra
 from tchmm.audio.endpoints import find_endpoints
 from tchmm.audio.noise import generated_noises
-from tchmm.audio.reading import Clip
+from tchmm.audio.reading import Clip, is_stored
 from tchmm.corpus.reading import read_corpus, read_parts, synthetic_corpus_path
+from tchmm.corpus.sentences import plainly_sentences
 from tchmm.errors import CorpusError, InputError
 from tchmm.experiments.conditions import Condition, Grid, as_list, read_noises, read_snrs
 from tchmm.experiments.dataset import Dataset
@@ -173,16 +174,30 @@ def _records(measured: Floats, conditions: list[Condition], prunings: list[Pruni
     ]
 
 
+def _refuse_sentences(texts: Sequence[Any]) -> None:
+    if any(isinstance(text, list) for text in texts) or plainly_sentences([t for t in texts if isinstance(t, str)]):
+        raise CorpusError(
+            "compare tests isolated words and phrases, and these texts are sentences. To test sentences with and "
+            "without slots, run `tchmm train --sentences`, and then `tchmm evaluate --alpha auto none`."
+        )
+
+
 def _split(
     data: Any, labels: Any, groups: Any, test: Any, sample_rate: float | None, folds: int | None, seed: int
 ) -> list[tuple[Dataset, Dataset]]:
     if data is None or isinstance(data, str | os.PathLike):
         path = synthetic_corpus_path() if data is None else data
         if folds is not None:
-            return Dataset.of_corpus(read_corpus(path, "train")).folds(folds, seed)
-        training, tested = read_parts(path)
+            training, tested = read_corpus(path, "train", sentences=False), None
+        else:
+            training, tested = read_parts(path)
+        _refuse_sentences(training.words + (tested.words if tested else []))
         whole = Dataset.of_corpus(training)
+        if folds is not None:
+            return whole.folds(folds, seed)
         return [(whole, Dataset.of_corpus(tested)) if tested else whole.split(seed)]
+    if isinstance(labels, list) and (sample_rate is not None or (isinstance(data, list) and any(map(is_stored, data)))):
+        _refuse_sentences(labels)
     whole = Dataset.of_lists(data, labels, groups, sample_rate)
     if not whole.is_audio:
         training_set(data if hasattr(data, "ndim") else whole.items)

@@ -28,7 +28,7 @@ class Dataset:
     synthetic: bool = False
 
     @classmethod
-    def of_corpus(cls, corpus: Corpus) -> "Dataset":
+    def of_corpus(cls, corpus: Corpus[Any]) -> "Dataset":
         return cls(corpus.files, corpus.words, corpus.speakers, None, corpus.unknown, corpus.noise, corpus.synthetic)
 
     @classmethod

@@ -1,8 +1,7 @@
 """`tchmm.evaluate`: one recognizer's accuracy, rejection and load over noises and SNRs, and its false words."""
 
 import os
-from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,92 +9,28 @@ from typing import Any
 import numpy as np
 
 from tchmm import checks
-from tchmm.arrays import AnyArray, Floats
+from tchmm.arrays import Bools
 from tchmm.audio.reading import Clip, as_clips
-from tchmm.corpus.reading import read_corpus
+from tchmm.corpus.reading import check_sentences_option, read_test_part
+from tchmm.corpus.sentences import sentences_of
 from tchmm.errors import InputError
-from tchmm.experiments.background import FalseWords, count_false_words, list_recordings
+from tchmm.experiments.background import THRESHOLDS, FalseWords, Search, count_false_words, list_recordings
 from tchmm.experiments.conditions import Grid, as_list, read_noises, read_snrs
 from tchmm.experiments.dataset import Dataset
-from tchmm.experiments.intervals import calibration_error, share
+from tchmm.experiments.intervals import share
+from tchmm.experiments.sentence_evaluation import SentenceTrial
 from tchmm.experiments.sweep import sweep
+from tchmm.experiments.word_evaluation import N_MEASURES, WordTrial
 from tchmm.parallel import Progress, no_progress
-from tchmm.speech.recognizer import Recognizer
-from tchmm.speech.result import UNSURE, results_of
-from tchmm.speech.takes import normalised_words
-from tchmm.spelling import check_words, clean
-
-N_MEASURES = 6
+from tchmm.speech.recognizer import GrammarSource, Recognizer
+from tchmm.speech.takes import read_texts
 
 
-def _measure(
-    recognizer: Recognizer,
-    grid: Grid,
-    settings: list[tuple[float | None, float]],
-    clips: list[Floats],
-    indices: Sequence[int],
-) -> Floats:
-    """(conditions, settings, N_MEASURES, clips).
-
-    The word heard, whether accepted, confidence, load, conventional load, and whether accepted at threshold 0.
-    """
-    engine, seconds = recognizer.engine, [len(clip) / grid.rate for clip in clips]
-
-    def measure(prepared: Any, alpha: float | None, threshold: float) -> list[Any]:
-        evidence = engine.judge(prepared, alpha)
-        reasons = [result.reason for result in results_of(evidence, recognizer.words, seconds, threshold)]
-        return [
-            evidence.probabilities.argmax(axis=1),
-            [reason is None for reason in reasons],
-            evidence.confidence,
-            evidence.log_additions,
-            engine.loads(prepared).conventional,
-            [reason in (None, UNSURE) for reason in reasons],
-        ]
-
-    conditions = map(engine.prepare, grid.versions(clips, indices))
-    return np.array([[measure(prepared, *setting) for setting in settings] for prepared in conditions], np.float64)
-
-
-def _by_group(name: str, groups: AnyArray, right: AnyArray) -> list[dict[str, Any]]:
-    members: dict[Any, list[bool]] = {}
-    for group, outcome in zip(groups.tolist(), right.tolist(), strict=True):
-        members.setdefault(group, []).append(outcome)
-    return [
-        {name: group, "clips": len(outcomes), **share("accuracy", np.array(outcomes))}
-        for group, outcomes in members.items()
-    ]
-
-
-def _record(words: tuple[str, ...], truth: AnyArray, speakers: AnyArray | None, measured: Floats) -> dict[str, Any]:
-    known = truth >= 0
-    heard, accepted, confidence = measured[:3, known]
-    names, right = np.array(words, object), heard == truth[known]
-    confusions = Counter(zip(names[truth[known]][~right], names[heard.astype(int)][~right], strict=True))
-    return {
-        "clips": int(known.sum()),
-        **share("accuracy", right),
-        "accepted": share("accepted", accepted)["accepted"],
-        "accepted_accuracy": share("right", right[accepted > 0])["right"],
-        "unknown_clips": int((~known).sum()),
-        "unknown_rejected": share("rejected", 1 - measured[1, ~known])["rejected"],
-        "calibration_error": calibration_error(confidence, right) if known.any() else None,
-        "log_additions": float(measured[3].mean()) if len(truth) else None,
-        "load_ratio": float(measured[3].sum() / measured[4].sum()) if len(truth) else None,
-        "by_word": _by_group("word", names[truth[known]], right),
-        "by_speaker": [] if speakers is None else _by_group("speaker", speakers[known], right),
-        "confusions": [{"said": a, "heard": b, "clips": n} for (a, b), n in confusions.most_common()],
-    }
-
-
-def _trade(false_words: FalseWords, truth: AnyArray, measured: Floats) -> dict[str, Any]:
+def _trade(false_words: FalseWords, missed: Callable[[float], Bools]) -> dict[str, Any]:
     """Misses beside false words: at the threshold in use, and by threshold."""
-    heard, _, confidence, _, _, acceptable = measured[:, truth >= 0]
-    right = (heard == truth[truth >= 0]) & (acceptable > 0)
 
     def at(threshold: float) -> dict[str, Any]:
-        missed = ~right | (confidence < threshold)
-        return {"threshold": threshold, **share("missed", missed), **false_words.at(threshold)}
+        return {"threshold": threshold, **share("missed", missed(threshold)), **false_words.at(threshold)}
 
     return {
         **at(false_words.threshold),
@@ -105,13 +40,28 @@ def _trade(false_words: FalseWords, truth: AnyArray, measured: Floats) -> dict[s
     }
 
 
+def _listed(
+    clips: Any, words: Any, speakers: Any, sample_rate: float | None, known: Sequence[str], sentences: bool | None
+) -> Dataset:
+    """Each label is a string, or each is a list of words."""
+    texts = read_texts(words)
+    joined = [" ".join(text) for text in texts]
+    test = Dataset.of_lists(clips, joined, speakers, sample_rate)
+    if sentences is None:
+        sentences = any(isinstance(text, list | tuple | np.ndarray) for text in words) or sentences_of(known, joined)
+    return replace(test, labels=list(map(list, texts))) if sentences else test
+
+
 def evaluate(
     recognizer: Recognizer,
     clips: str | os.PathLike[str] | Sequence[Clip] | None = None,
-    words: Sequence[str] | None = None,
+    words: Sequence[str | Sequence[str]] | None = None,
     speakers: Sequence[Hashable] | None = None,
     *,
     sample_rate: float | None = None,
+    sentences: bool | None = None,
+    grammar: GrammarSource | None = None,
+    anywhere: bool = False,
     unknown: Sequence[Clip] = (),
     background: "Clip | Sequence[Clip] | None" = None,
     noise: Mapping[str, Clip] | Sequence[Clip] = (),
@@ -126,9 +76,22 @@ def evaluate(
 
     clips: a corpus, of which `test/` is taken if it exists; or a list of clips with their `words`.
     Clips in `unknown`, and clips of words that the recognizer lacks, measure its rejection.
+    sentences: whether to transcribe the clips, and count word and sentence errors. By default it does with a
+        `grammar`, where `words` holds lists of words, and where the texts plainly join the recognizer's words.
     background: files, folders or arrays of any length that say none of its words, to count false words an hour in.
-    With it, `clips` may be left out. `docs/commands.md` lists the fields.
+    With it, `clips` may be left out. `grammar` and `anywhere` are then those of `Recognizer.stream`.
+
+    `docs/commands.md` lists the fields.
     """
+    check_sentences_option(sentences)
+    if grammar is not None:
+        if sentences is not None and not sentences:
+            raise InputError("under a grammar, clips are tested as sentences; leave out --phrases (sentences=False)")
+        grammar, sentences = recognizer.grammar(grammar), True
+    if background is not None:
+        recognizer.stream(recognizer.sample_rate, grammar=grammar, anywhere=anywhere)  # not every model can
+    elif anywhere:
+        raise InputError("anywhere says how the background is searched; give some, or leave it out")
     recordings = [] if background is None else list_recordings(background, sample_rate)
     if clips is None:
         if not recordings or words is not None:
@@ -137,15 +100,17 @@ def evaluate(
             )
         test = Dataset([], [], sample_rate=sample_rate)
     elif isinstance(clips, str | os.PathLike):
-        test = Dataset.of_corpus(read_corpus(clips, "test"))
+        test = Dataset.of_corpus(read_test_part(clips, recognizer.words, sentences))
     else:
-        test = Dataset.of_lists(clips, words, speakers, sample_rate)
-    labels, others = normalised_words(test.labels), [*test.unknown, *as_clips(unknown, "unknown", lone=True)]
-    numbers = {clean(word): number for number, word in enumerate(recognizer.words)}
-    check_words([*numbers, *labels])
-    truth = np.array([numbers.get(label, -1) for label in labels] + [-1] * len(others), int)
-    groups = None if test.groups is None else np.fromiter([*test.groups, *[None] * len(others)], object)
-    test = replace(test, items=[*test.items, *others], labels=truth.tolist(), groups=None)
+        texts = list(words) if isinstance(words, Iterator) else words
+        test = _listed(clips, texts, speakers, sample_rate, recognizer.words, sentences)
+    others = [*test.unknown, *as_clips(unknown, "unknown", lone=True)]
+    trial = (
+        SentenceTrial(recognizer, test.labels, test.groups, grammar, THRESHOLDS if recordings else ())
+        if (test.labels and isinstance(test.labels[0], list)) or (sentences and others)
+        else WordTrial(recognizer, test.labels, test.groups, len(others))
+    )
+    test = replace(test, items=[*test.items, *others], labels=[*test.labels, *[None] * len(others)], groups=None)
 
     rate = recognizer.sample_rate
     grid = Grid(read_noises(noise, sample_rate, rate), read_snrs(snr), rate, checks.whole_number(seed, "seed", 0))
@@ -157,18 +122,19 @@ def evaluate(
         )
     settings = [recognizer.settings(value, threshold) for value in as_list(alpha, "alpha")]
     if test.items:
-        measured = sweep(partial(_measure, recognizer, grid, settings), test, rate, n_jobs, progress)
+        measured = sweep(partial(trial.measure, grid, settings), test, rate, n_jobs, progress)
     else:
         measured = np.zeros((1, len(settings), N_MEASURES, 0))
-    false_words = count_false_words(recognizer, recordings, settings, n_jobs, progress) if recordings else None
+    search = Search(recognizer, grammar, bool(anywhere))
+    false_words = count_false_words(search, recordings, settings, n_jobs, progress) if recordings else None
     return [
         {
             "alpha": value,
             **condition._asdict(),
-            **_record(recognizer.words, truth, groups, measured[c, a]),
+            **trial.record(measured[c, a], least),
             "synthetic": test.synthetic,
-            **(_trade(false_words[a], truth, measured[c, a]) if false_words else {}),
+            **(_trade(false_words[a], partial(trial.missed, measured[c, a])) if false_words else {}),
         }
-        for a, (value, _) in enumerate(settings)
+        for a, (value, least) in enumerate(settings)
         for c, condition in enumerate(grid.conditions)
     ]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 Record = Mapping[str, Any]
+NOTHING = "(nothing)"  # in place of a word
 
 
 def condition_name(record: Record) -> str:

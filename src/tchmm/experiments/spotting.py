@@ -1,15 +1,17 @@
 """Words that were found in a recording, against its labels."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from tchmm.corpus.entries import reserved
 from tchmm.corpus.labels import Label
+from tchmm.corpus.transcripts import Words, text_key
 from tchmm.experiments.records import Record
+from tchmm.hmm.grammar import Grammar
 from tchmm.speech.result import Result
-from tchmm.spelling import spelling_key
 
 HIT, MISS, WRONG, FALSE = OUTCOMES = ("hit", "miss", "wrong", "false")
 TOLERANCE = 0.25  # seconds that may part a word from its label
@@ -33,13 +35,7 @@ def _pairs(found: Sequence[Result], said: Sequence[Label]) -> dict[int, int]:
 
 
 def _agree(result: Result, label: Label) -> bool:
-    return spelling_key(result.word or "") == spelling_key(label.word)
-
-
-def known_labels(labels: Iterable[Label], words: Collection[str]) -> list[Label]:
-    """Those of a model's `words`, in any case. It should find nothing at the others."""
-    keys = set(map(spelling_key, words))
-    return [label for label in labels if spelling_key(label.word) in keys]
+    return text_key(result.word or "") == text_key(label.word)
 
 
 def score_words(found: Sequence[Result], said: Sequence[Label]) -> list[Record]:
@@ -54,6 +50,41 @@ def score_words(found: Sequence[Result], said: Sequence[Label]) -> list[Record]:
         (start, end), word, _ = said[j]
         records.append({"start": start, "end": end, "word": None, "confidence": None, "label": word, "outcome": MISS})
     return sorted(records, key=lambda record: record["start"])
+
+
+def _is_sentence(grammar: Grammar, entries: Sequence[Words], text: Words) -> bool:
+    """Whether some path says `text`. `entries` has the words of each of the model's words and phrases."""
+    graph, nodes = grammar.graph, [{0}, *(set[int]() for _ in text)]  # reached after so many words
+    for place in range(len(text)):
+        for arc in np.flatnonzero(np.isin(graph.sources, list(nodes[place]))).tolist():
+            if text[place : place + len(entry := entries[graph.words[arc]])] == entry:
+                nodes[place + len(entry)].add(int(graph.targets[arc]))
+    return any(graph.ends[node] > -np.inf for node in nodes[-1])
+
+
+class Scorer:
+    """Each recording's labels that a model could find, and the texts of the `others`, where it should find nothing.
+
+    Under a grammar a label marks a sentence; but if every label is one word or phrase, they mark the sentences' words.
+    """
+
+    def __init__(self, labels: Mapping[str, Sequence[Label]], words: Sequence[str], grammar: Grammar | None) -> None:
+        entries = list(map(text_key, words))
+        texts = {label.word: text_key(label.word) for own in labels.values() for label in own}
+        texts = {text: key for text, key in texts.items() if not reserved(text)}
+        usable = {entries[number] for number in grammar.graph.words.tolist()} if grammar else set(entries)
+        keys = set(texts.values())
+        joins_words = any(len(key) > 1 and set(key) <= set().union(*usable) for key in keys.difference(entries))
+        self._by_word = bool(keys & usable) and not joins_words
+        if grammar and not self._by_word:
+            usable = {key for key in keys if _is_sentence(grammar, entries, key)}
+        self._said = {name: [one for one in own if texts.get(one.word) in usable] for name, own in labels.items()}
+        self.others = sorted(text for text, key in texts.items() if key not in usable)
+
+    def score(self, recording: str, found: Iterable[Result]) -> list[Record]:
+        if self._by_word:
+            found = (word for result in found for word in result.words or [result])
+        return score_words(list(found), self._said[recording])
 
 
 def totals(records: Iterable[Record]) -> dict[str, int]:

@@ -8,14 +8,14 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
-from tchmm.arrays import Floats
+from tchmm.arrays import AnyArray, Floats
 from tchmm.audio.reading import read_clip
 from tchmm.errors import TchmmError, raise_together
 from tchmm.experiments.dataset import Dataset
 from tchmm.parallel import Progress, count_threads, pieces
 
 PIECE_CLIPS = 128
-Measure = Callable[[list[Floats], Sequence[int]], Floats]
+Measure = Callable[[list[Floats], Sequence[int]], AnyArray]
 """Clips and their indices to an array whose last axis is the clips."""
 
 
@@ -33,7 +33,7 @@ def run_tasks(tasks: Sequence[Callable[[], Any]], n_jobs: int | None, progress: 
     return done
 
 
-def _measure_piece(measure: Measure, part: Dataset, indices: Sequence[int], rate: int) -> Floats | list[TchmmError]:
+def _measure_piece(measure: Measure, part: Dataset, indices: Sequence[int], rate: int) -> AnyArray | list[TchmmError]:
     clips, failures = [], []
     for index, clip in zip(indices, part.items, strict=True):
         try:
@@ -43,7 +43,7 @@ def _measure_piece(measure: Measure, part: Dataset, indices: Sequence[int], rate
     return failures or measure(clips, indices)
 
 
-def sweep(measure: Measure, test: Dataset, rate: int, n_jobs: int | None, progress: Progress) -> Floats:
+def sweep(measure: Measure, test: Dataset, rate: int, n_jobs: int | None, progress: Progress) -> AnyArray:
     """Each clip is read once, whatever `measure` then does with it. All unreadable ones are named together."""
     parts = pieces(range(len(test.items)), PIECE_CLIPS)
     tasks = [partial(_measure_piece, measure, test.subset(part), part, rate) for part in parts]

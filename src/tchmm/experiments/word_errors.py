@@ -11,7 +11,7 @@ from tchmm.errors import InputError
 from tchmm.experiments.intervals import rate, share
 
 
-def word_errors(pairs: Iterable[tuple[Sequence[str], Sequence[str]]], n_confusions: int = 10) -> dict[str, Any]:
+def word_errors(pairs: Iterable[tuple[Sequence[str], Sequence[str]]], n_confusions: int | None = 10) -> dict[str, Any]:
     """From the words said and the words heard in each sentence. Words are compared as they are spelled.
 
     `word_errors` and `sentence_errors` are percentages, with 95% intervals in `..._low` and `..._high`.
