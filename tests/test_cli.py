@@ -100,9 +100,11 @@ def test_evaluate_in_each_format(model_file, tmp_path):
 
 def test_inspect(model_file, tmp_path):
     assert set(WORDS) < set(command("inspect", model_file).stdout.split())
+    slots = [row for row in json.loads(command("inspect", model_file, "--json").stdout) if row["word"] == "seven"]
+    assert 0 == slots[0]["latest"] < slots[-1]["earliest"] < 0.5 < slots[-1]["latest"] < 3  # seconds
     assert "confidence" in command("inspect", model_file, FIVE, "--plot", cwd=tmp_path).stdout
     assert is_picture(tmp_path / "trellis.png")
-    states = json.loads(command("inspect", model_file, FIVE, "--json", "--word", "no", "--alpha", -0.3).stdout)
+    states = json.loads(command("inspect", model_file, FIVE, "--json", "--word", "no", "--alpha", 0.1).stdout)
     assert all(state["earliest"] <= state["entered"] <= state["latest"] for state in states)
 
 

@@ -37,6 +37,9 @@ def folder(tmp_path, model_file, monkeypatch):
     for name, samples in {"clip.wav": clips[0], "cafe.wav": hiss(2, 0.1), "long.wav": in_a_row(clips[:3])[0]}.items():
         soundfile.write(tmp_path / name, samples, RATE)
     soundfile.write(tmp_path / "long.raw", in_a_row(clips[:3])[0], RATE, "PCM_16")
+    soundfile.write(tmp_path / "sentence.wav", in_a_row([clips[0], clips[8]], gap=0.05)[0], RATE)
+    (tmp_path / "sentences.csv").write_text(f"file,text\nsentence.wav,{WORDS[0]} {WORDS[1]}\n")
+    (tmp_path / "pin.jsgf").write_text(f"public <pin> = ({WORDS[0]} | {WORDS[1]})+;")
     shutil.copy(model_file, tmp_path / "words.tchmm")
     monkeypatch.chdir(tmp_path)
 

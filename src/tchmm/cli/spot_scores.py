@@ -1,8 +1,11 @@
 """The report of `tchmm spot --score`."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tchmm.cli.live import FIELDS, write_words
 from tchmm.cli.messages import say
@@ -11,7 +14,9 @@ from tchmm.cli.reports import number
 from tchmm.corpus.labelled import labels_beside
 from tchmm.errors import InputError
 from tchmm.experiments.spotting import HIT, Scorer, totals
-from tchmm.hmm.grammar import Grammar
+
+if TYPE_CHECKING:
+    from tchmm.hmm.grammar import Grammar
 
 HEADINGS = ("labels", "hits", "misses", "wrong words", "false words")
 

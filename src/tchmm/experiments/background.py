@@ -1,10 +1,12 @@
 """False words: what a stream accepts in recordings that say none of the model's words."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -17,13 +19,15 @@ from tchmm.corpus.folders import scan
 from tchmm.errors import InputError, TchmmError, raise_together
 from tchmm.experiments.intervals import rate
 from tchmm.experiments.sweep import run_tasks
-from tchmm.hmm.grammar import Grammar
 from tchmm.parallel import Progress
 from tchmm.speech.engine import Heard, Listener
 from tchmm.speech.recognizer import Recognizer
 from tchmm.speech.result import Result
 from tchmm.speech.robust import RobustEngine
 from tchmm.speech.stream import Stream
+
+if TYPE_CHECKING:
+    from tchmm.hmm.grammar import Grammar
 
 THRESHOLDS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 0.999)
 N_WORST = 20
@@ -45,7 +49,7 @@ class FalseWords:
             fields = ("start", "end", "word", "confidence")
             self._keep([{"file": name, **{field: getattr(r, field) for field in fields}} for r in results])
 
-    def include(self, other: "FalseWords") -> None:
+    def include(self, other: FalseWords) -> None:
         self.seconds += other.seconds
         self.counts += other.counts
         self._keep(other.worst)
@@ -110,7 +114,7 @@ class Recording(NamedTuple):
             yield from (Audio(samples[i : i + BLOCK_SAMPLES], hertz) for i in range(0, len(samples), BLOCK_SAMPLES))
 
 
-def list_recordings(background: "Clip | Sequence[Clip]", sample_rate: float | None) -> list[Recording]:
+def list_recordings(background: Clip | Sequence[Clip], sample_rate: float | None) -> list[Recording]:
     """A folder stands for the recordings under it, and a file counts once. All that cannot be opened are named."""
     recordings: dict[object, Recording] = {}
     for index, item in enumerate(as_clips(background, "background", lone=True)):

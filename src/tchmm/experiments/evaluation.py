@@ -1,5 +1,7 @@
 """`tchmm.evaluate`: one recognizer's accuracy, rejection and load over noises and SNRs, and its false words."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -63,7 +65,7 @@ def evaluate(
     grammar: GrammarSource | None = None,
     anywhere: bool = False,
     unknown: Sequence[Clip] = (),
-    background: "Clip | Sequence[Clip] | None" = None,
+    background: Clip | Sequence[Clip] | None = None,
     noise: Mapping[str, Clip] | Sequence[Clip] = (),
     snr: float | Sequence[float] | None = None,
     alpha: float | str | Sequence[float | str | None] | None = "auto",

@@ -1,8 +1,10 @@
 """What `tchmm.evaluate` measures and reports of sentences."""
 
+from __future__ import annotations
+
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,11 +15,13 @@ from tchmm.experiments.background import Settings
 from tchmm.experiments.conditions import Grid
 from tchmm.experiments.intervals import share
 from tchmm.experiments.word_errors import word_errors
-from tchmm.hmm.grammar import Grammar
 from tchmm.speech.recognizer import Recognizer
 from tchmm.speech.result import sentence_of
 from tchmm.speech.robust import RobustEngine
 from tchmm.speech.takes import read_texts
+
+if TYPE_CHECKING:
+    from tchmm.hmm.grammar import Grammar
 
 
 class _Outcome(NamedTuple):

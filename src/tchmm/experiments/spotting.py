@@ -1,8 +1,10 @@
 """Words that were found in a recording, against its labels."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,8 +12,10 @@ from tchmm.corpus.entries import reserved
 from tchmm.corpus.labels import Label
 from tchmm.corpus.transcripts import Words, text_key
 from tchmm.experiments.records import Record
-from tchmm.hmm.grammar import Grammar
 from tchmm.speech.result import Result
+
+if TYPE_CHECKING:
+    from tchmm.hmm.grammar import Grammar
 
 HIT, MISS, WRONG, FALSE = OUTCOMES = ("hit", "miss", "wrong", "false")
 TOLERANCE = 0.25  # seconds that may part a word from its label

@@ -1,5 +1,7 @@
 """Transcribe many files, in batches and on several threads."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
