@@ -7,6 +7,7 @@ import json
 import shutil
 from types import SimpleNamespace
 
+import hard_clips
 import numpy as np
 import pytest
 import soundfile
@@ -134,6 +135,9 @@ def test_listen_under_a_grammar(run, tmp_path):
         ("spot m missing.wav other.wav --csv --grammar bad.jsgf", "lacks these words"),
         ("listen m --device missing --grammar bad.jsgf", "lacks these words"),
         ("evaluate m --background missing.wav --grammar bad.jsgf", "lacks these words"),
+        ("transcribe paper missing.wav --json", "isolated words only"),
+        ("spot paper missing.wav --anywhere", "isolated words only"),
+        ("evaluate paper said.csv --sentences", "isolated words only"),
         ("transcribe m clips --audacity", "one recording"),
         ("evaluate m said.csv --anywhere", "how the background is searched"),
         ("evaluate m said.csv --phrases --grammar g.jsgf", "leave out --phrases"),
@@ -144,6 +148,7 @@ def test_listen_under_a_grammar(run, tmp_path):
 )
 def test_a_mistake_is_refused_before_any_audio(run, tmp_path, line, message):
     (tmp_path / "bad.jsgf").write_text("public <c> = five | maybe;")
+    shutil.copy(hard_clips.RELEASED / "version-1-paper.tchmm", "paper")
     done = run(line)
     assert (done.status, done.out, message in done.err, "missing" in done.err) == (1, "", True, False)
 

@@ -42,7 +42,9 @@ def test_a_models_spelling_stands():
     assert read_transcripts(["Go ok.", "LIGHT go"], ["OK", "Light on"]) == [("go", "OK"), ("Light", "go")]
 
 
-@pytest.mark.parametrize("text", ["go [noise] left", "<s> go </s>", "go (an4-12)", "five - two", "ΠΟΤΕ ποτέ πότε"])
+@pytest.mark.parametrize(
+    "text", ["go [noise] left", "<s> go </s>", "go (an4-12)", "five - two", "**go** on", "ΠΟΤΕ ποτέ πότε"]
+)
 def test_what_could_be_read_two_ways_is_refused(text):
     with pytest.raises(tchmm.CorpusError, match="could be"):
         read_transcripts([text])

@@ -18,7 +18,7 @@ _SINGLE_QUOTES = re.compile(r"(?<!\w)['‘‚](\S.*?)['‘](?!\w)")
 _SIGNS = str.maketrans(
     {"’": "'", "\u2010": "-", "\u2011": "-", **dict.fromkeys("\u055b\u055c\u055e")}
 )  # and Armenian's
-_PERHAPS_SAID = re.compile(r"\[.*?\]|<.*?>|\(.*?\)|\{.*?\}|（.*?）|(?<!\S)-(?!\S)")
+_PERHAPS_SAID = re.compile(r"\[.*?\]|<.*?>|\(.*?\)|\{.*?\}|（.*?）|\*[^\W\d][^*]*(?<!\s)\*|(?<!\S)-(?!\S)")
 _LOST_IN_CAPITALS = re.compile("(?<=I)\u0307|(?<=[Α-Ω])\u0301")  # Turkish i's dot, and Greek's accent
 
 
