@@ -285,7 +285,7 @@ cdef inline double step_aged(const Search* shared, const Words* words, const flo
     """Last block first, so that each still finds the frame before in its neighbour."""
     cdef Search search = shared[0]
     cdef cells now = splat(search.n_frames), peak = splat(-INFINITY), own, before, delta
-    cdef lanes live = all_lanes(), in_slot = all_lanes()
+    cdef lanes live = all_lanes(), in_slot = all_lanes(), reached
     cdef Rivals rivals
     cdef Py_ssize_t index, at
     for index in range(search.graph.n_blocks - 1, -1, -1):
@@ -296,12 +296,12 @@ cdef inline double step_aged(const Search* shared, const Words* words, const flo
             in_slot = open_lanes(&search.band, at, minus(now, before))
         rivals = arrive(&search, search.graph.blocks + index, at, search.latest, live, in_slot, rules)
         delta, pointers[index] = rivals.best, rivals.won[1]
-        live = above(delta, splat(-INFINITY))
-        if any_lane(live):
+        reached = above(delta, splat(-INFINITY))
+        if any_lane(reached):
             delta = plus(delta, minus(gather_floats(scores, words.columns + at), splat(reference)))
             peak = larger(delta, peak)
             store(words.entries + at, choose(rivals.entered, before, own))
-        store(search.latest + at, choose(live, delta, splat(NAN)) if rules.masked else delta)
+        store(search.latest + at, choose(reached, delta, splat(NAN)) if rules.masked else delta)
     return largest(peak)
 
 
