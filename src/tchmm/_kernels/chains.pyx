@@ -35,7 +35,7 @@ cdef class Network:
         if not (arcs.shape[1] == 4 and 0 < arcs.shape[0] == weights.shape[0] and patience.shape[0] == n_nodes
                 and (table >= [0, 0, -1, 1]).all() and (table < [n_nodes, n_nodes, n_words, 2**20]).all()
                 and table[:, 3].sum() == n_states < 2**30 and 0 <= np.min(columns) <= np.max(columns) < 2**30
-                and np.isfinite(weights).all()
+                and np.isfinite(weights).all() and n_words < 2**30
                 and (slots is None or np.shape(slots) == (n_states, 2) and 1 <= np.min(slots) <= np.max(slots) < 1e9)):
             raise ValueError("the network's tables disagree")
         self.n_chains, self.n_nodes, self.n_words, self.has_slots = arcs.shape[0], n_nodes, n_words, slots is not None

@@ -15,7 +15,7 @@ from tchmm._viterbi cimport BEST_PATH, restart, step_words, take_search
 
 cdef int take_walk(Walk* walk, Network network, int64_t n_kept, Py_ssize_t n_columns, double beam,
                    Scratch* scratch) except -1 nogil:
-    """Room for `n_kept` steps. The caller says where the scores are, and the mask."""
+    """Room for `n_kept` steps. The caller says where the scores are, and the mask, which no filler may outlast."""
     cdef Py_ssize_t n_blocks = network.graph.n_blocks, index
     if n_columns < max(network.least_columns, 2 * LANES) or n_columns % LANES:
         with gil:
@@ -77,7 +77,7 @@ cdef inline void leave_chains(Walk* walk, Network network) noexcept nogil:
     for i in range(network.n_chains):
         chain = network.chains + i
         score, n_spent = walk.search.latest[chain.last], t + 2 - <int64_t>walk.cells.entries[chain.last]
-        if not (score > -INFINITY and chain.fewest_steps <= n_spent <= walk.mask):
+        if not (score > -INFINITY and chain.fewest_steps <= n_spent):
             continue
         if chain.word >= 0:
             exits[chain.word], link = max(exits[chain.word], score), Link(t + 1, chain)

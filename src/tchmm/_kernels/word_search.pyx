@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memset
 
 from tchmm._kernels.chains cimport BACKGROUND, OTHER_SPEECH, Network
-from tchmm._kernels.scratch cimport Scratch, new_scratch, release, take
+from tchmm._kernels.scratch cimport Scratch, check_memory, new_scratch, release, take
 from tchmm._kernels.walk cimport Link, Walk, oldest_step, scores_at, start_walk, take_step, take_walk, trace_word
 from tchmm._viterbi cimport count_additions
 
@@ -212,6 +212,7 @@ cdef class WordStream:
     """It gives up a sentence when the best of all paths has said it and is back at node 0, which no word enters.
 
     A later path may do better with another sentence over the same steps; that one is given too.
+    One that began `n_kept` or more steps earlier is forgotten, but the search goes on as if it were not.
     """
 
     cdef Network network
@@ -220,13 +221,16 @@ cdef class WordStream:
     cdef Found found
     cdef float* kept_scores
     cdef int64_t known
+    cdef readonly int64_t n_kept
     cdef bint busy
 
     def __cinit__(self, Network network not None, Py_ssize_t n_columns, Py_ssize_t most_steps, beam):
-        cdef int64_t n_kept = 1 << int(max(most_steps + 2 * NEAR, 32)).bit_length()
+        cdef double n_steps = <double>max(most_steps, network.most_states) + 2 * NEAR
+        check_memory(2 * n_steps * max(n_columns, 1) * sizeof(float), "the stream's scores", "use fewer words")
+        cdef int64_t n_kept = 1 << int(max(n_steps, 32)).bit_length()
         take_walk(&self.walk, network, n_kept, n_columns, -1 if beam is None else beam, &self.scratch)
         self.walk.scores = self.kept_scores = <float*>take(&self.scratch, n_kept * n_columns * sizeof(float))
-        self.network, self.walk.mask = network, n_kept - 1
+        self.network, self.n_kept, self.walk.mask = network, n_kept, n_kept - 1
         take_found(&self.found, network, &self.scratch)
         start_walk(&self.walk, network)
 
@@ -241,7 +245,7 @@ cdef class WordStream:
         return 0
 
     def feed(self, cnp.ndarray scores not None, bint last=False):
-        """The rows of the sentences that these steps settle, or None. After the `last`, it takes no more."""
+        """The rows of the sentences that these steps settle, or None. The `last` end the sentence in progress."""
         cdef Walk* walk = &self.walk
         cdef Py_ssize_t t, n = walk.n_columns
         if not (scores.ndim == 2 and scores.shape[1] == n and cnp.PyArray_TYPE(scores) == cnp.NPY_FLOAT32
