@@ -1,7 +1,6 @@
-import signal
-
 import numpy as np
 import pytest
+from interrupts import assert_interrupted, needs_a_timer
 
 from tchmm.kernels import levels
 
@@ -63,22 +62,8 @@ def test_arguments_that_disagree_are_refused(name, spoil):
         levels.shares_above(**{**given, name: spoil(given[name])})
 
 
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer's signal")
+@needs_a_timer
 def test_ctrl_c_is_heard_inside_a_long_call():
-    """Signals that wait for the call's end are handled as one, so only a kernel that looks for them meets ten."""
-    given, heard = arguments([[10**5] * 3], 1), []
+    given = arguments([[10**5] * 3], 1)
     given.update(dilations=np.ones(5000, np.intp), levels=np.zeros((1, 5000, 4, 16), np.float32))
-
-    def interrupt(*_):
-        heard.append(True)
-        if len(heard) == 10:
-            raise KeyboardInterrupt
-
-    before = signal.signal(signal.SIGVTALRM, interrupt)
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0.005, 0.005)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            levels.shares_above(**given)
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, before)
+    assert_interrupted(lambda: levels.shares_above(**given), 10)
