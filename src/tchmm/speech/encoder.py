@@ -19,6 +19,8 @@ N_BANDS = 40
 FRAMES_A_STEP = 3
 MEAN_LEVELS = 16  # to a unit, in the mixtures' means
 PERSISTENCE = 0.7  # of a sound's departure from its mean, from step to step
+# In a file. Learning picks a small share of the imagined words, and a few bytes of either table become many.
+FEWEST_WORDS, MOST_WORD_STEPS, MOST_UNITS = 100, 1_000_000, 10_000
 PRETRAINED = Path(__file__).with_name("pretrained.npz")
 Kind = Literal["speech", "background"]
 
@@ -59,11 +61,14 @@ class Encoder:
 
     def check(self) -> None:
         """Raise ValueError unless the arrays, whose shapes agree, are sound too; for those from a file."""
-        arrays, parts = self.arrays, self.arrays["words.parts"]
-        counts = [arrays["speech.counts"], arrays["background.counts"], arrays["words.lengths"]]
+        arrays, parts, lengths = self.arrays, self.arrays["words.parts"], self.arrays["words.lengths"]
+        if len(lengths) < FEWEST_WORDS or len(parts) > MOST_WORD_STEPS or len(arrays["units.bias"]) > MOST_UNITS:
+            raise ValueError("the encoder's sizes are out of range")
+        counts = [arrays["speech.counts"], arrays["background.counts"], lengths]
         if not (
-            all(own.min() >= 0 and own.any() for own in counts)
-            and arrays["words.lengths"].sum() == len(parts)
+            all(own.any() and 0 <= own.min() <= own.max() < 2**31 for own in counts)
+            and lengths.all()
+            and lengths.sum() == len(parts)
             and 0 <= parts.min() <= parts.max() < len(arrays["speech.counts"])
             and all(np.abs(array).max() < 1e3 for array in arrays.values() if array.dtype.kind == "f")
         ):

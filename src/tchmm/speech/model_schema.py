@@ -231,7 +231,8 @@ def checked(header: Mapping[str, Any], arrays: Mapping[str, AnyArray]) -> Stored
     """What the header's version names, and nothing else. Raises KeyError or ValueError unless it is all sound."""
     presets, words = SCHEMAS[header["version"]], header["words"]
     schema = presets[checks.one_of(header["preset"], "preset", presets)]
-    values = _checked(header["settings"], {name: c for name, c in schema.settings.items() if name not in arrays})
+    given = arrays.keys() & schema.arrays.keys()
+    values = _checked(header["settings"], {name: c for name, c in schema.settings.items() if name not in given})
     sizes: dict[str, int] = {}
     for name, expected in schema.arrays.items():
         if name not in values:

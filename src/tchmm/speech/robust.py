@@ -56,6 +56,8 @@ class RobustEngine:
         return np.arange(len(self.chains.offsets) - 1)
 
     def check(self) -> None:
+        if not self.calibration.sharpness:  # which would multiply the -inf of a word without a path
+            raise ValueError("the sharpness is out of range")
         self.chains.check()
         self.acoustics.check(int(self.chains.offsets[-1]))
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from tchmm.arrays import Floats
 from tchmm.audio.spectra import HOP_SECONDS, frame_sizes, mel_analyser
-from tchmm.hmm.networks import OTHER_SPEECH, WordChains
+from tchmm.hmm.networks import FIRST_STATE, OTHER_SPEECH, WordChains
 from tchmm.speech.acoustics import NEVER, Scores, count_columns
 from tchmm.speech.confidence import MEASURES, N_MEASURES, Calibration, Field
 from tchmm.speech.model_schema import StoredModel
@@ -101,8 +101,10 @@ class Version1Acoustics:
         values = self.stored.values
         if values["models.weights"].shape != (len(values["offsets"]), len(values["models.centre"])):
             raise ValueError("the network and the word models disagree")
-        tables = [part for _, *parts in self._layers for part in parts] + [self._output[0], self._output[1][:n_states]]
-        if max(np.abs(table).max() for table in tables) > 1e3:
+        with np.errstate(over="ignore", invalid="ignore"):
+            (weights, bias), layers = self._output, self._layers
+        tables = [weights, bias[: FIRST_STATE + n_states], *(part for _, *parts in layers for part in parts)]
+        if not all(np.abs(table).max() <= 1e3 for table in tables):
             raise ValueError("the network holds values out of range")
 
     def scores(self, samples: Floats, margin: int) -> Floats:
