@@ -51,9 +51,14 @@ def pack(header, arrays):
 
 
 def edited(path, name, change):
+    return with_edits(path, {name: change})
+
+
+def with_edits(path, changes):
     header, arrays = unpack(path)
-    owner = arrays if name in arrays else header
-    owner[name] = change(owner[name])
+    for name, change in changes.items():
+        owner = arrays if name in arrays else header
+        owner[name] = change(owner[name])
     return pack(header, arrays)
 
 
@@ -69,11 +74,45 @@ def changed_array(array, how, amount):
         return array.astype(["f4", "f8", "i4", "i8"][amount % 4]) if how % 6 == 2 else forms[how // 6 % 6]
 
 
-def mutated(plan):
-    """A released model, with an edit for each three bytes of the plan after the first."""
-    header, arrays = unpack(SMALL_MODELS[plan[0] % len(SMALL_MODELS)])
+def resized(arrays, old, new):
+    """All the arrays of one length, so that they still agree."""
+    return {name: np.resize(a, (new, *a.shape[1:])) for name, a in arrays.items() if len(a) == old}
+
+
+def mutated(plan, models):
+    """One of the models, with an edit for each three bytes of the plan after the first."""
+    header, arrays = unpack(models[plan[0] % len(models)])
     places = [(owner, name) for owner in (arrays, header["settings"], header["training"], header) for name in owner]
     for place, how, amount in zip(plan[1::3], plan[2::3], plan[3::3], strict=False):
         owner, name = places[place % len(places)]
-        owner[name] = changed_array(owner[name], how, amount) if owner is arrays else VALUES[amount % len(VALUES)]
+        if owner is not arrays:
+            owner[name] = VALUES[amount % len(VALUES)]
+        elif how % 6 == 3:
+            arrays |= resized(arrays, len(arrays[name]), amount % 20)
+        else:
+            arrays[name] = changed_array(arrays[name], how, amount)
     return pack(header, arrays)
+
+
+def assert_it_works(recognizer, samples, rate):
+    """In every way that its preset has, but for learning. With no threshold, whatever is found is looked at."""
+    assert 0 <= recognizer.recognize(samples, rate).confidence <= 1
+    results, ways = [], [{}]
+    if recognizer.preset == "robust":
+        grammar = f'#JSGF V1.0; grammar all; public <all> = ("{recognizer.words[0]}" | "{recognizer.words[-1]}")+;'
+        ways += [{"anywhere": True}, {"grammar": grammar}]
+        for own in (None, grammar):
+            results += recognizer.transcribe(samples, rate, own, threshold=0)
+    for options in ways:
+        stream = recognizer.stream(rate, threshold=0, **options)
+        results += stream.feed(samples) + stream.feed(samples) + stream.flush()
+    for result in results:
+        assert set(result.word.split()) <= set(recognizer.words)
+        assert 0 <= result.confidence <= 1
+        assert 0 <= result.start <= result.end
+
+
+def assert_it_learns(recognizer, samples, rate):
+    grown = recognizer.learn([samples], ["another"], rate)
+    assert grown.words == (*recognizer.words, "another")
+    assert_it_works(grown, samples, rate)

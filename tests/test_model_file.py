@@ -13,12 +13,24 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from model_edits import RELEASED, SMALL_MODELS, edited, mutated
+from model_edits import (
+    RELEASED,
+    SMALL_MODELS,
+    assert_it_learns,
+    assert_it_works,
+    edited,
+    mutated,
+    pack,
+    unpack,
+    with_edits,
+)
 from voices import RATE, synthetic
 
 import tchmm
 from tchmm.speech import model_engines, version_1
 from tchmm.speech import recognizer as recognizer_module
+from tchmm.speech.encoder import FEWEST_WORDS, MOST_UNITS, MOST_WORD_STEPS
+from tchmm.speech.model_schema import ENCODER
 
 CLIP = synthetic("test")[0][0]
 ROBUST = RELEASED / "version-1-robust.tchmm"
@@ -112,6 +124,9 @@ DAMAGE = {
     "weights": (lambda: edited(ROBUST, "models.weights", lambda a: a[:, 1:]), "disagree"),
     "NaN": (lambda: edited(ROBUST, "network.parameters", lambda a: a * np.nan), "out of range"),
     "network": (lambda: edited(ROBUST, "network.parameters", lambda a: a[:99]), "too few parameters"),
+    "no sharpness": (lambda: edited(ROBUST, "settings", lambda was: {**was, "sharpness": 0}), "sharpness"),
+    "overflow": (lambda: edited(ROBUST, "models.centre", lambda a: np.full(len(a), 1e300)), "out of range"),
+    "the last bias": (lambda: edited(ROBUST, "models.bias", lambda a: np.append(a[:-2], [1e9, 0])), "out of range"),
     "pickle": (lambda: edited(ROBUST, "offsets", lambda a: a.astype(object)), "type object"),
     "bomb": (lambda: zipped("model.json", bytes(2**28 + 1)), "the limit"),
 }
@@ -124,15 +139,71 @@ def test_a_bad_file_is_refused(tmp_path, content, message):
         tchmm.load(tmp_path / "model")
 
 
-@settings(max_examples=200)
-@given(st.binary(min_size=4, max_size=12))
-def test_any_edit_gives_a_working_model_or_an_error(tmp_path, plan):
-    (tmp_path / "model").write_bytes(mutated(plan))
+def filled(value):
+    return lambda array: np.full_like(array, value)
+
+
+def of_length(n):
+    return lambda array: np.resize(array, (n, *array.shape[1:]))
+
+
+def imagining(lengths):
+    return {ENCODER + "words.lengths": lambda _: np.int16(lengths), ENCODER + "words.parts": of_length(sum(lengths))}
+
+
+DAMAGE_TO_VERSION_2 = {
+    "an empty word": ({"chains.offsets": lambda a: a[[0, 0, 2, 3, 4]]}, "disagree"),
+    "reversed slots": ({"chains.slots": np.fliplr}, "slots"),
+    "endless slots": ({"chains.slots": lambda a: a * 1e6}, "slots"),
+    "a state short": ({"memory.means": lambda a: a[1:]}, "disagree"),
+    "wide weights": ({"acoustics.hidden.weights": lambda a: a.astype(np.int16)}, "type int16"),
+    "a huge scale": ({"acoustics.output.scale": filled(1e38)}, "out of range"),
+    "a long look-ahead": ({ENCODER + "ahead": filled(4)}, "look-ahead"),
+    "a look back": ({ENCODER + "ahead": filled(-1)}, "do not fit"),
+    "no such sound": ({ENCODER + "words.parts": filled(2**15 - 1)}, "out of range"),
+    "counts that overflow": ({ENCODER + "speech.counts": lambda a: np.full(len(a), 2**62)}, "out of range"),
+    "few imagined words": (imagining([5, 5]), "sizes"),
+    "empty imagined words": (imagining([0] * FEWEST_WORDS + [5]), "out of range"),
+    "endless imagined words": (imagining([MOST_WORD_STEPS // 100] * 101), "sizes"),
+    "many units": ({f"{ENCODER}units.{part}": of_length(MOST_UNITS + 1) for part in ("weights", "bias")}, "sizes"),
+}
+
+
+@pytest.mark.parametrize(("changes", "message"), DAMAGE_TO_VERSION_2.values(), ids=DAMAGE_TO_VERSION_2)
+def test_a_bad_file_of_version_2_is_refused(model_file, tmp_path, changes, message):
+    (tmp_path / "model").write_bytes(with_edits(model_file, changes))
+    with pytest.raises(tchmm.ModelFileError, match=message):
+        tchmm.load(tmp_path / "model")
+
+
+def test_a_stray_array_hides_no_setting(model_file, tmp_path):
+    header, arrays = unpack(model_file)
+    header["settings"]["threshold"] = 0.25
+    (tmp_path / "model").write_bytes(pack(header, {**arrays, "threshold": np.zeros(1)}))
+    assert tchmm.load(tmp_path / "model").threshold == 0.25
+
+
+def test_a_model_at_the_edge_of_what_loads_can_learn(model_file, tmp_path):
+    changes = {
+        **imagining([1] * FEWEST_WORDS),
+        **{f"{ENCODER}speech.spread": filled(0), "memory.means": filled(65_000), "memory.spread": filled(65_000)},
+        "chains.offsets": lambda a: np.append(np.arange(len(a) - 1), a[-1]),
+        "chains.slots": lambda a: np.tile([0.0, 4000], (len(a), 1)),
+    }
+    (tmp_path / "model").write_bytes(with_edits(model_file, changes))
+    assert_it_learns(tchmm.load(tmp_path / "model"), CLIP, RATE)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@settings(max_examples=100)
+@given(plan=st.binary(min_size=4, max_size=9))
+def test_any_edit_gives_a_working_model_or_an_error(model_file, tmp_path, version, plan):
+    (tmp_path / "model").write_bytes(mutated(plan, SMALL_MODELS if version == 1 else [model_file]))
     try:
         recognizer = tchmm.load(tmp_path / "model")
     except tchmm.ModelFileError:
         return
-    assert 0 <= recognizer.recognize(CLIP, RATE).confidence <= 1
+    assert_it_works(recognizer, CLIP, RATE)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a limit on file size")

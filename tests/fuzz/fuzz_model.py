@@ -11,24 +11,27 @@ import atheris
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 with atheris.instrument_imports(include=["tchmm", "zipfile"]):
-    from model_edits import RELEASED, mutated
+    from model_edits import RELEASED, SMALL_MODELS, assert_it_learns, assert_it_works, mutated
+    from voices import RATE, synthetic
 
     from tchmm.audio.reading import read_clip
     from tchmm.cli.train import describe
-    from tchmm.errors import ModelFileError
+    from tchmm.errors import InputError, ModelFileError
     from tchmm.speech.explanation import explain
     from tchmm.speech.recognizer import load
+    from tchmm.speech.training import train
 
 CLIP = read_clip(RELEASED / "clip.wav")
+LEARNING = range(192, 200)  # of a plan's first byte; few, since learning takes seconds
 
 
-def try_model(path, plan):
+def try_model(path, models, plan):
     if len(plan) < 4:
         return
     if plan[0] < 200:
-        content = mutated(plan[:13])
+        content = mutated(plan[:13], models)
     else:  # damage the archive's own records, which lie at both ends
-        content = bytearray(mutated(plan[:1]))
+        content = bytearray(mutated(plan[:1], models))
         for high, low, byte in zip(plan[1::3], plan[2::3], plan[3::3], strict=False):
             content[(high % 16 - 12) * 256 + low] = byte
     path.write_bytes(content)
@@ -36,13 +39,19 @@ def try_model(path, plan):
         recognizer = load(path)
     except ModelFileError:
         return
-    assert 0 <= explain(recognizer, *CLIP).result.confidence <= 1
-    stream = recognizer.stream(CLIP.rate)
-    assert all(result.word in recognizer.words for result in stream.feed(CLIP.samples) + stream.flush())
+    assert_it_works(recognizer, *CLIP)
     assert describe(recognizer)
+    try:
+        assert 0 <= explain(recognizer, *CLIP).result.confidence <= 1
+    except InputError as error:  # the slots may outlast the clip
+        assert "too short" in str(error)
+    if plan[0] in LEARNING and getattr(recognizer.engine, "memory", None):
+        assert_it_learns(recognizer, *CLIP)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        atheris.Setup(sys.argv, lambda plan: try_model(Path(folder, "model"), plan))
+        train(*synthetic("train"), RATE).save(trained := Path(folder, "trained"))
+        models = [*SMALL_MODELS, trained, trained]
+        atheris.Setup(sys.argv, lambda plan: try_model(Path(folder, "model"), models, plan))
         atheris.Fuzz()
