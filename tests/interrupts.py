@@ -1,8 +1,10 @@
+import os
 import signal
 
 import pytest
 
 needs_a_timer = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer's signal")
+needs_speed = pytest.mark.skipif("TCHMM_TALLY" in os.environ, reason="takes many seconds in an unoptimised build")
 
 
 def assert_interrupted(long_call, n_signals=3):

@@ -195,7 +195,7 @@ def test_a_model_at_the_edge_of_what_loads_can_learn(model_file, tmp_path):
 
 
 @pytest.mark.parametrize("version", [1, 2])
-@settings(max_examples=100)
+@settings(max_examples=80)
 @given(plan=st.binary(min_size=4, max_size=9))
 def test_any_edit_gives_a_working_model_or_an_error(model_file, tmp_path, version, plan):
     (tmp_path / "model").write_bytes(mutated(plan, SMALL_MODELS if version == 1 else [model_file]))

@@ -5,6 +5,7 @@ Run as `python tests/fuzz/fuzz_model.py -max_total_time=600`.
 
 import sys
 import tempfile
+import zlib
 from pathlib import Path
 
 import atheris
@@ -22,7 +23,7 @@ with atheris.instrument_imports(include=["tchmm", "zipfile"]):
     from tchmm.speech.training import train
 
 CLIP = read_clip(RELEASED / "clip.wav")
-LEARNING = range(192, 200)  # of a plan's first byte; few, since learning takes seconds
+LEARN_EVERY = 30  # plans, by their checksum: learning takes seconds
 
 
 def try_model(path, models, plan):
@@ -45,7 +46,7 @@ def try_model(path, models, plan):
         assert 0 <= explain(recognizer, *CLIP).result.confidence <= 1
     except InputError as error:  # the slots may outlast the clip
         assert "too short" in str(error)
-    if plan[0] in LEARNING and getattr(recognizer.engine, "memory", None):
+    if zlib.crc32(plan) % LEARN_EVERY == 0 and getattr(recognizer.engine, "memory", None):
         assert_it_learns(recognizer, *CLIP)
 
 

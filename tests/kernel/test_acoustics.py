@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from interrupts import assert_interrupted, needs_a_timer
+from interrupts import assert_interrupted, needs_a_timer, needs_speed
 from scipy.signal import resample
 
 from tchmm.audio.spectra import frame_sizes, mel_analyser, mel_edges, upsampled_analyser
@@ -140,6 +140,7 @@ def test_so_is_input_of_another_shape():
 
 
 @needs_a_timer
+@needs_speed
 def test_ctrl_c_is_heard_and_leaves_a_stream_usable():
     scorer, samples = model(16_000, pretrained()), np.zeros(10**7, np.float32)
     stream = scorer.stream()

@@ -5,7 +5,7 @@ import pytest
 import word_reference as reference
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from interrupts import assert_interrupted, needs_a_timer
+from interrupts import assert_interrupted, needs_a_timer, needs_speed
 from reference import NEVER
 from word_reference import Tables
 
@@ -271,6 +271,7 @@ def test_a_huge_ring_is_refused_at_once(n_columns, most_steps):
 
 
 @needs_a_timer
+@needs_speed
 def test_ctrl_c_is_heard_in_clips_and_streams():
     arcs, scores = np.tile([0, 1, 0, 50], (1000, 1)), scores_of(quiet(20_000))
     tables = SOUND._replace(arcs=arcs, weights=np.zeros(1000), columns=np.full(50_000, 2), slots=None)
