@@ -43,6 +43,8 @@ CONDITIONS = {
     "sounds": (NO_SPEECH, Setting.STREAM, 3),
     "music": (NO_SPEECH, Setting.STREAM, 3),
 }
+# Log odds, chosen by `listening.py --tuning` and `sentences.py --tuning`.
+WARIER_ANYWHERE, SURER_IN_A_SENTENCE = 1.0, 3.0
 LONG = ("talk", "sounds", "music")
 
 
@@ -165,6 +167,11 @@ def fit(examples):
     return found.x.reshape(-1, 2) * free / scale[:, None], found.fun
 
 
+def priors(fitted):
+    """Of every setting, from those of clips and streams."""
+    return np.array([*fitted, fitted[Setting.STREAM] - WARIER_ANYWHERE, fitted[Setting.CLIP] + SURER_IN_A_SENTENCE])
+
+
 def report(title, examples, log_odds):
     table(f"{title}: % accepted, or words an hour", *CONDITIONS)
     for name, (_, calibration, by_condition) in examples.items():
@@ -186,7 +193,9 @@ def main(examples):
     values, loss = fit(examples)
     report("as trained", examples, lambda calibration, rows, setting: calibration.log_odds(rows, setting))
     report("by this fit", examples, lambda _, rows, setting: rows[:, MEASURES] @ values[:-2] + values[-2 + setting])
-    print(f"\nloss {loss:.4f}\nweights {values[:-2].round(3).tolist()}\npriors {values[-2:].round(2).tolist()}")
+    print(
+        f"\nloss {loss:.4f}\nweights {values[:-2].T.round(2).tolist()}\npriors {priors(values[-2:]).round(1).tolist()}"
+    )
 
 
 if __name__ == "__main__":

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from pretraining import details, export, other_sound, sounds, speech, teacher, training
-from pretraining.scenes import N_STEPS, Scenes, Source
+from pretraining import clarity, details, export, other_sound, sounds, speech, teacher, training
+from pretraining.scenes import N_FRAMES, N_STEPS, Scenes, Source
 from pretraining.shelf import Shelf, shelve
-from tchmm.speech.encoder import PRETRAINED, Encoder
+from tchmm.speech.encoder import N_BANDS, PRETRAINED, Encoder
 
 SHARES = {"readers": 0.24, "learners": 0.42, "piper": 0.17, "flite": 0.05, "espeak": 0.12}  # of the scenes
 REAL = ("readers", "learners")
@@ -68,8 +68,7 @@ def prepare(data: Path, work: Path) -> tuple[Scenes, Scenes, np.ndarray]:
     labels, rooms = kept(work / "targets.npz", lambda: label(shelves, work)), others.pop("rooms")
 
     def source(name: str, held_out: bool) -> Source:
-        chosen = (shelves[name].voices % N_DESCRIBED = 10_000  # scenes, from which the finished encoder's features are described
-HELD_OUT_EVERY == 0) == held_out
+        chosen = (shelves[name].voices % HELD_OUT_EVERY == 0) == held_out
         return Source(shelves[name], labels[name], np.flatnonzero(chosen), SHARES[name])
 
     heard, unheard = [source(name, False) for name in SHARES], [source(name, True) for name in REAL]
@@ -90,9 +89,11 @@ def main() -> None:
     for plan in ROUNDS:
         trained = training.train(scenes, held_out, units, plan, trained, arguments.work / f"{plan.n_blocks}-blocks.pt")
     scenes.rng = np.random.default_rng(0)
-    sample = [scenes.scene(np.zeros((N_STEPS, units.shape[1]))).T for _ in range(N_DESCRIBED)]
+    dry = np.zeros((N_DESCRIBED, N_FRAMES, N_BANDS), np.float32)
+    sample = [scenes.scene(np.zeros((N_STEPS, units.shape[1])), alone).T for alone in dry]
     arrays = export.arrays_of(trained, units.shape[1])
     arrays |= details.principal(arrays, sample[: N_DESCRIBED // 5])
+    arrays |= clarity.fit(Encoder(arrays), sample[::2], [alone.T for alone in dry[::2]])
     generated = [source.shelf for name, source in zip(SHARES, scenes.sources, strict=True) if name not in REAL]
     np.savez_compressed(arguments.output, **arrays, **other_sound.describe(Encoder(arrays), sample, generated))
 

@@ -90,8 +90,8 @@ class Scenes:
             return foreground + self._sound(BEHIND_SPEECH, length) * below(-5 + 30 * rng.random() ** 1.5)
         return foreground + self._sound({"hiss": 1}, length) * (below(rng.uniform(25, 65)) * (rng.random() < 0.85))
 
-    def scene(self, targets: np.ndarray) -> np.ndarray:
-        """Fill in the targets, and return (N_FRAMES, bands) powers."""
+    def scene(self, targets: np.ndarray, dry: np.ndarray | None = None) -> np.ndarray:
+        """Return (N_FRAMES, bands) powers. Fill in the targets, and the `dry` powers of the talker alone."""
         rng = self.rng
         hop, analyser = self.voices[rng.integers(len(self.voices))]
         n_frames = ((N_FRAMES - 1) * hop + microphones.WINDOW) // FRAME + 1
@@ -108,6 +108,8 @@ class Scenes:
             speech = shelf.samples.reshape(-1, FRAME)[frames] * ((frames >= 0) / 32768).astype(np.float32)[:, None]
             level = np.sqrt(self.powers[number][frames][spoken].sum() / max(spoken.sum(), 1)) + 1e-3
             samples = self._mixture(self._in_room(speech.ravel()), level, QUIET_SHARE)
+            if dry is not None:
+                dry[:] = analyser.powers(speech.ravel()).T[:N_FRAMES]
             centres = ((np.arange(N_STEPS) * FRAMES_A_STEP + 1) * hop + microphones.WINDOW // 2) // FRAME
             targets[:] = self.sources[number].targets[frames[centres]] * spoken[centres, None]
         powers = analyser.powers(microphones.transmit(samples, rng)).T[:N_FRAMES].copy()

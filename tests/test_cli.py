@@ -104,7 +104,7 @@ def test_inspect(model_file, tmp_path):
     assert 0 == slots[0]["latest"] < slots[-1]["earliest"] < 0.5 < slots[-1]["latest"] < 3  # seconds
     assert "confidence" in command("inspect", model_file, FIVE, "--plot", cwd=tmp_path).stdout
     assert is_picture(tmp_path / "trellis.png")
-    states = json.loads(command("inspect", model_file, FIVE, "--json", "--word", "no", "--alpha", 0.1).stdout)
+    states = json.loads(command("inspect", model_file, FIVE, "--json", "--word", "no", "--alpha", -0.3).stdout)
     assert all(state["earliest"] <= state["entered"] <= state["latest"] for state in states)
 
 

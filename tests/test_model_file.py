@@ -41,7 +41,7 @@ def test_a_loaded_model_gives_the_same_results(recognizer, model_file):
     assert (loaded.words, loaded.summary, loaded.alpha) == (recognizer.words, recognizer.summary, recognizer.alpha)
     for before, after in zip(recognizer.recognize_many(clips, RATE), loaded.recognize_many(clips, RATE), strict=True):
         assert (before, before.ranking) == (after, after.ranking)
-    assert model_file.stat().st_size < 2_000_000
+    assert model_file.stat().st_size < 2_500_000
 
 
 @pytest.mark.parametrize("name", [path.name for path in SMALL_MODELS])
@@ -148,7 +148,7 @@ def of_length(n):
 
 
 def imagining(lengths):
-    return {ENCODER + "words.lengths": lambda _: np.int16(lengths), ENCODER + "words.parts": of_length(sum(lengths))}
+    return {ENCODER + "words.lengths": lambda _: np.int16(lengths), ENCODER + "words.codes": of_length(sum(lengths))}
 
 
 DAMAGE_TO_VERSION_2 = {
@@ -160,7 +160,7 @@ DAMAGE_TO_VERSION_2 = {
     "a huge scale": ({"acoustics.output.scale": filled(1e38)}, "out of range"),
     "a long look-ahead": ({ENCODER + "ahead": filled(4)}, "look-ahead"),
     "a look back": ({ENCODER + "ahead": filled(-1)}, "do not fit"),
-    "no such sound": ({ENCODER + "words.parts": filled(2**15 - 1)}, "out of range"),
+    "deafening words": ({ENCODER + "words.books": filled(99)}, "out of range"),
     "counts that overflow": ({ENCODER + "speech.counts": lambda a: np.full(len(a), 2**62)}, "out of range"),
     "few imagined words": (imagining([5, 5]), "sizes"),
     "empty imagined words": (imagining([0] * FEWEST_WORDS + [5]), "out of range"),
@@ -185,7 +185,7 @@ def test_a_stray_array_hides_no_setting(model_file, tmp_path):
 
 def test_a_model_at_the_edge_of_what_loads_can_learn(model_file, tmp_path):
     changes = {
-        **imagining([1] * FEWEST_WORDS),
+        **imagining([2] * FEWEST_WORDS),
         **{f"{ENCODER}speech.spread": filled(0), "memory.means": filled(65_000), "memory.spread": filled(65_000)},
         "chains.offsets": lambda a: np.append(np.arange(len(a) - 1), a[-1]),
         "chains.slots": lambda a: np.tile([0.0, 4000], (len(a), 1)),

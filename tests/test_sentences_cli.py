@@ -74,7 +74,7 @@ def test_transcribe_in_each_format(run, recognizer):
 
 def test_a_bad_or_long_file_costs_only_its_row(run, monkeypatch):
     monkeypatch.setattr(limits, "CLIP_SECONDS", 5)
-    monkeypatch.setattr("tchmm.experiments.transcription.BATCH_SAMPLES", 2 * RATE)
+    monkeypatch.setattr("tchmm.speech.batches.BATCH_SAMPLES", 2 * RATE)
     soundfile.write("quiet.wav", np.zeros(RATE), RATE)
     done = run(f"transcribe m missing.wav quiet.wav long.wav {'clips ' * 6} --threshold 0 --json -j 2")
     records = json.loads(done.out)

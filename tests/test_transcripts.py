@@ -6,8 +6,8 @@ import random
 import pytest
 
 import tchmm
-from tchmm.corpus.sentences import plainly_sentences, sentences_of
-from tchmm.corpus.transcripts import read_transcripts
+from tchmm.sentence_texts import plainly_sentences, sentences_of
+from tchmm.sentence_words import read_transcripts
 
 DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 PAIRS = [" ".join(pair) for pair in itertools.product(DIGITS[:5], DIGITS[4:])]

@@ -18,7 +18,7 @@ NEAR, RIVAL_REACH, MOST_ODDS, FAINT_ODDS = 10, 3, 8, 3
 def speech_in(scores, least_odds=0):
     most = run = 0
     for step in scores.tolist():
-        run = max(run + min(max(max(step[OTHER_SPEECH:]) - step[BACKGROUND] - least_odds, -MOST_ODDS), MOST_ODDS), 0)
+        run = max(run + min(max(max(step[OTHER_SPEECH:-1]) - step[BACKGROUND] - least_odds, -MOST_ODDS), MOST_ODDS), 0)
         most = max(most, run)
     return most
 
@@ -31,7 +31,8 @@ def measures(during, columns, durations, before, after, opens):
     return {
         "OVER_SPEECH": shares @ (own - during[:, OTHER_SPEECH]),
         "OVER_BACKGROUND": shares @ (own - during[:, BACKGROUND]),
-        "SHORTFALL": shares @ (own - during.max(axis=1)),
+        "SHORTFALL": shares @ (own - during[:, :-1].max(axis=1)),
+        "CLARITY": shares @ during[:, -1],
         "ROOT_TOTAL": np.sign(total) * abs(total) ** 0.5,
         "HURRIED": durations.count(1) / len(durations),
         "BEFORE": speech_in(before[-NEAR:] if opens else before, FAINT_ODDS),

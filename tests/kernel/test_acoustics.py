@@ -12,13 +12,14 @@ from tchmm.kernels import acoustics
 from tchmm.speech.acoustics import HIDDEN, MOST_HIDDEN, NEVER, EncoderAcoustics, Layer
 from tchmm.speech.encoder import FRAMES_A_STEP, N_BANDS, Encoder, pretrained
 
-WIDTH, N_OUTPUTS, N_SILENT = 128, 70, 2
+WIDTH, N_OUTPUTS, N_SILENT = 192, 70, 2
 RNG = np.random.default_rng(0)
 FIRST = Layer.of(RNG.normal(0, 0.1, (HIDDEN, WIDTH)), RNG.normal(0.5, 1, HIDDEN))
 SECOND = Layer.of(RNG.normal(0, 0.1, (N_OUTPUTS, HIDDEN)), RNG.normal(0, 1, N_OUTPUTS))
 # Two blocks of the encoder run as all of them do, and sooner under the sanitizers.
 BLOCKS = ("widen", "narrow", "taps", "ahead")
-ENCODER = Encoder({name: a[:2] if name.startswith(BLOCKS) else a for name, a in pretrained().arrays.items()})
+ARRAYS = {name: array[:2] if name.startswith(BLOCKS) else array for name, array in pretrained().arrays.items()}
+ENCODER = Encoder({**ARRAYS, "sources": ARRAYS["sources"] % 2})
 
 
 @cache
@@ -47,10 +48,12 @@ def test_the_integer_head_is_within_its_rounding_of_the_reference(n_steps):
     features = np.random.default_rng(n_steps).normal(0, 1.5, (n_steps, WIDTH))
     found = model().of_features([features]).rows
     errors = found[:, :N_OUTPUTS] - plain_head(features)
-    assert np.sqrt(np.mean(errors**2, axis=1)).max() < 0.045
+    assert np.sqrt(np.mean(errors**2, axis=1)).max() < 0.055
     assert abs(errors.mean()) < 0.01
     assert found.shape == (n_steps, 128)
-    assert (found[:, N_OUTPUTS:] == NEVER).all()
+    assert (found[:, N_OUTPUTS:-1] == NEVER).all()
+    clarity = np.c_[features, np.abs(features), np.ones(n_steps)] @ ENCODER.arrays["clarity"]
+    assert found[:, -1] == pytest.approx(clarity, abs=1e-4)
 
 
 def assert_streams_as_clips(scorer, recordings, cut):
@@ -90,7 +93,7 @@ def test_features_give_the_same_scores_as_their_samples(n_steps):
 @pytest.mark.parametrize("value", [np.nan, np.inf, 3e38])
 def test_any_input_gives_finite_scores(value):
     assert np.isfinite(model().of_clips([np.where(np.arange(2000) % 3, sound(2000), value)]).rows).all()
-    assert np.isfinite(model().of_features([np.full((2, WIDTH), value)]).rows).all()
+    assert np.isfinite(model().of_features([np.full((2, WIDTH), value)]).rows[:, :-1]).all()
 
 
 def test_narrow_bands_are_close_to_those_of_the_upsampled_audio():
@@ -107,7 +110,7 @@ def test_narrow_bands_are_close_to_those_of_the_upsampled_audio():
 
 def scorer_of(n_bands=N_BANDS, encoder=ENCODER, hidden=None, output=None):
     layers = hidden or FIRST.padded(HIDDEN), output or SECOND.padded(128)
-    return acoustics.Scorer(mel_analyser(16_000, n_bands), encoder.compiled, *layers)
+    return acoustics.Scorer(mel_analyser(16_000, n_bands), encoder.compiled, *layers, ARRAYS["clarity"])
 
 
 @pytest.mark.parametrize(
@@ -129,7 +132,7 @@ def test_parts_that_do_not_fit_are_refused(options):
 
 
 def test_so_is_input_of_another_shape():
-    with pytest.raises(ValueError, match="128 features"):
+    with pytest.raises(ValueError, match="192 features"):
         model().of_features([np.zeros((3, WIDTH - 1))])
     with pytest.raises(ValueError, match="too small depth"):
         model().of_features([np.zeros(WIDTH)])

@@ -32,17 +32,20 @@ def plain_encoder(clip):
     ahead = 1 + int(ARRAYS["ahead"].sum())
     frames = np.pad(clip.T[: clip.shape[1] // 3 * 3].astype(float), ((0, 3 * ahead), (0, 0)))
     x = layer("stem", np.hstack(delays(np.round(np.minimum(contrast(frames[None])[0], 2.54) * 50) / 50, 3)))
+    inputs = []
     for block, taps in enumerate(ARRAYS["taps"]):
+        inputs.append(delays(x, 5))
         filtered = np.einsum("kc,ktc->tc", taps, delays(x, 5))
         hidden = np.clip(layer("widen", normalised(filtered), block), 0, 4)
         x = delays(x, 5)[4 - ARRAYS["ahead"][block]] + layer("narrow", hidden, block)
-    return normalised(x)[ahead:]
+    details = layer("detail", np.hstack([normalised(inputs[block][4 - delay]) for block, delay in ARRAYS["sources"]]))
+    return np.hstack([normalised(x), np.clip(details, -4, 4)])[ahead:]
 
 
 @pytest.mark.parametrize("n_frames", [3, 14, 109, 125])
 def test_the_integer_kernel_is_within_its_rounding_of_the_reference(n_frames):
     (found,), expected = pretrained().of_powers([powers(n_frames)]), plain_encoder(powers(n_frames))
-    assert found.shape == expected.shape == (n_frames // 3, 128)
+    assert found.shape == expected.shape == (n_frames // 3, 192)
     assert np.sqrt(np.mean((found - expected) ** 2, axis=1)).max() < 0.08
 
 
@@ -56,7 +59,9 @@ def test_any_powers_give_bounded_features(value):
     assert (np.abs(pretrained().of_powers([np.full((40, 12), value)])[0]) <= 4).all()
 
 
-@pytest.mark.parametrize("name", ["stem.weights", "widen.weights", "narrow.scale", "stem.bias", "taps"])
+@pytest.mark.parametrize(
+    "name", ["stem.weights", "widen.weights", "narrow.scale", "stem.bias", "taps", "detail.weights"]
+)
 def test_arrays_that_do_not_fit_never_run(name):
     with pytest.raises(ValueError, match=r"fit|range"):
         Encoder({**ARRAYS, name: ARRAYS[name][..., 1:]}).of_powers([powers(9)])

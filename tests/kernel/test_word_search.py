@@ -44,7 +44,7 @@ def random_tables(rng, has_slots, most_chains=12):
         3,
         arcs.astype(np.intp),
         rng.integers(-8, 1, n) / 4,
-        rng.choice([*range(5), 15, 16, 17, N_COLUMNS - 1], len(slots)).astype(np.intp),
+        rng.choice([*range(5), 15, 16, 17, N_COLUMNS - 2], len(slots)).astype(np.intp),
         slots.astype(float) if has_slots else None,
         rng.choice([NEVER, -1, 0, 0], n_nodes),
         rng.choice([0, 2, np.inf, np.inf], n_nodes),
@@ -53,7 +53,7 @@ def random_tables(rng, has_slots, most_chains=12):
 
 def random_scores(rng, n_steps):
     scores = rng.integers(-24, 8, (n_steps, N_COLUMNS)) / rng.choice([1, 4]) // rng.choice([0.25, 4])
-    scores[:, FIRST_STATE:][rng.random((n_steps, N_COLUMNS - FIRST_STATE)) < 0.03] = NEVER
+    scores[:, FIRST_STATE:-1][rng.random((n_steps, N_COLUMNS - FIRST_STATE - 1)) < 0.03] = NEVER
     return (scores / 4).astype(np.float32)
 
 
@@ -251,7 +251,7 @@ def test_tables_that_disagree_are_refused(name, value):
 
 
 def test_scores_that_do_not_fit_are_refused():
-    network, scores = chains.Network(*SOUND._replace(columns=np.array([2, N_COLUMNS - 1]))), scores_of(quiet(4))
+    network, scores = chains.Network(*SOUND._replace(columns=np.array([2, N_COLUMNS - 2]))), scores_of(quiet(4))
     for starts in ([0, 5], [-1, 2], [0, 3, 2]):
         with pytest.raises(ValueError, match="outside"):
             word_search.decode(network, scores, np.array(starts), None, False)

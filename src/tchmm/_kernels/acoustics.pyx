@@ -12,6 +12,7 @@ from tchmm._kernels.encoder cimport (
 from tchmm._kernels.quantised cimport Layer, apply_layer, pack_levels
 from tchmm._kernels.scratch cimport Scratch, new_scratch, note_work, release, take
 from tchmm._kernels.spectra cimport Analyser, Complex, Task
+from tchmm._kernels.vector cimport LANES, vec, vec_load, vec_max, vec_splat, vec_sum
 
 cnp.import_array()
 
@@ -30,17 +31,23 @@ cdef struct Hearing:
 
 @cython.final
 cdef class Scorer:
-    """hidden, output: (int8 weights, their scale, bias), as the encoder's layers are."""
+    """hidden, output: (int8 weights, their scale, bias), as the encoder's layers are.
+
+    clarity: weights of a step's features and of their sizes, and a bias. Their sum takes the place of the last score.
+    """
 
     cdef Analyser analyser
     cdef Encoder encoder
     cdef Layer hidden, output
     cdef Scratch tables
+    cdef float[2 * FEATURES + 1] clarity
 
-    def __cinit__(self, Analyser analyser not None, Encoder encoder not None, hidden, output):
+    def __cinit__(self, Analyser analyser not None, Encoder encoder not None, hidden, output, clarity):
         if analyser.filters.shape[0] != BANDS or HEARD + SILENT + encoder.look_ahead > PIECE:
             raise ValueError("the bands or the look-ahead do not fit the encoder")
-        self.analyser, self.encoder = analyser, encoder
+        if clarity.shape != (2 * FEATURES + 1,):
+            raise ValueError("the weights of clarity do not fit the encoder")
+        self.analyser, self.encoder, self.clarity = analyser, encoder, clarity.tolist()
         self.hidden = lay_out(hidden, HIDDEN, FEATURES, 63.5 / MOST_NORMALISED, 63.5, &self.tables)
         self.output = lay_out(output, len(output[0]), HIDDEN, <double>127 / MOST_HIDDEN, 0, &self.tables)
 
@@ -57,10 +64,19 @@ cdef class Scorer:
         return cnp.PyArray_EMPTY(2, shape, cnp.NPY_FLOAT32, 0)
 
     cdef void apply_head(self, const float* features, Py_ssize_t n, Work* work, float* out) noexcept nogil:
+        cdef Py_ssize_t t, v
+        cdef vec x, total
         pack_levels(features, n * (FEATURES // 4), <float>63.5 / MOST_NORMALISED, 63.5, work.levels)
         apply_layer(&self.hidden, work.levels, FEATURES // 4, n, NULL, work.hidden)
         pack_levels(work.hidden, n * (HIDDEN // 4), <float>127 / MOST_HIDDEN, 0, work.levels)
         apply_layer(&self.output, work.levels, HIDDEN // 4, n, NULL, out)
+        for t in range(n):
+            total = vec_splat(0.0)
+            for v in range(FEATURES // LANES):
+                x = vec_load(features + t * FEATURES + v * LANES)
+                total += x * vec_load(&self.clarity[v * LANES])
+                total += vec_max(x, -x) * vec_load(&self.clarity[FEATURES + v * LANES])
+            out[(t + 1) * self.output.n_outputs - 1] = vec_sum(total) + self.clarity[2 * FEATURES]
 
     cdef float* hear(self, Hearing* hearing, const float* samples, Py_ssize_t n_steps, bint last, float* out,
                      Scratch* scratch) except? NULL nogil:

@@ -8,7 +8,7 @@ from tchmm._kernels.graph cimport Graph
 from tchmm._kernels.scratch cimport Scratch
 
 
-cdef enum:  # the first columns of the scores
+cdef enum:  # the first columns of the scores. The last is no score, but tells how clearly the step was heard.
     BACKGROUND
     OTHER_SPEECH
 

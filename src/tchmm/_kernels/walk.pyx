@@ -17,7 +17,7 @@ cdef int take_walk(Walk* walk, Network network, int64_t n_kept, Py_ssize_t n_col
                    Scratch* scratch) except -1 nogil:
     """Room for `n_kept` steps. The caller says where the scores are, and the mask, which no filler may outlast."""
     cdef Py_ssize_t n_blocks = network.graph.n_blocks, index
-    if n_columns < max(network.least_columns, 2 * LANES) or n_columns % LANES:
+    if n_columns < max(network.least_columns + 1, 2 * LANES, 3) or n_columns % LANES:
         with gil:
             raise ValueError("the scores do not fit the network")
     check_memory(<double>n_kept * (2 * n_blocks + 8 * network.n_words + 16 * network.n_nodes), "the search",
@@ -54,10 +54,10 @@ cdef void start_walk(Walk* walk, Network network) noexcept nogil:
 
 
 cdef inline float speech_peak(const float* scores, Py_ssize_t n_columns) noexcept nogil:
-    cdef vec peak = vec_load(scores + OTHER_SPEECH)
+    cdef vec peak = vec_load(scores + n_columns - 1 - LANES)
     cdef Py_ssize_t v
-    for v in range(1, n_columns // LANES):
-        peak = vec_max(peak, vec_load(scores + v * LANES))
+    for v in range(n_columns // LANES - 1):
+        peak = vec_max(peak, vec_load(scores + OTHER_SPEECH + v * LANES))
     return largest(widen(peak))
 
 

@@ -23,6 +23,7 @@ cpdef enum Field:  # of a word's row; after them come its rivals' scores, a word
     OVER_BACKGROUND
     SHORTFALL  # against the best score of each step
     ROOT_TOTAL  # the signed root of its path's score
+    CLARITY
     HURRIED  # the share of its states that last one step
     # Log odds of speech:
     BEFORE  # just before a sentence, or since the last word
@@ -96,21 +97,23 @@ cdef void weigh_states(const Walk* walk, const int32_t* columns, const int32_t* 
                        int64_t t, double* row) noexcept nogil:
     cdef Py_ssize_t j
     cdef const float* scores
-    cdef double own, speech, background, best, total = 0
+    cdef double own, speech, background, best, clarity, total = 0
     memset(row + <int>OVER_SPEECH, 0, (BEFORE - OVER_SPEECH) * sizeof(double))
     for j in range(n_states):
-        own = speech = background = best = 0
+        own = speech = background = best = clarity = 0
         for _ in range(durations[j]):
             scores = scores_at(walk, t)
             own += scores[columns[j]]
             speech += scores[<int>OTHER_SPEECH]
             background += scores[<int>BACKGROUND]
             best += max(scores[<int>BACKGROUND], walk.peaks[t & walk.mask])
+            clarity += scores[walk.n_columns - 1]
             total += scores[columns[j]] - max(scores[<int>BACKGROUND], scores[<int>OTHER_SPEECH])
             t += 1
         row[<int>OVER_SPEECH] += (own - speech) / durations[j] / n_states
         row[<int>OVER_BACKGROUND] += (own - background) / durations[j] / n_states
         row[<int>SHORTFALL] += (own - best) / durations[j] / n_states
+        row[<int>CLARITY] += clarity / durations[j] / n_states
         row[<int>HURRIED] += <double>(durations[j] == 1) / n_states
     row[<int>ROOT_TOTAL] = copysign(sqrt(fabs(total)), total)
 

@@ -27,6 +27,18 @@ class Bands:
     def powers(self, samples: Floats) -> Floats:
         return self.analyser.powers(samples)
 
+    def narrowed(self, powers: Floats) -> Floats:
+        """Powers of audio at the full rate, as at this one: the bands above it hear only what leaks from the others."""
+        lost = self.hertz > self.rate / 2
+        leaks = self._flat[lost] / self._flat[~lost].sum()
+        heard: Floats = np.concatenate([powers[~lost], leaks[:, None] * powers[~lost].sum(axis=0)])
+        return heard
+
+    @cached_property
+    def _flat(self) -> Floats:
+        mean: Floats = self.powers(np.random.default_rng(0).standard_normal(self.rate, np.float32)).mean(axis=1)
+        return mean
+
     def at_unit_power(self, powers: Floats, where: slice = slice(None)) -> Floats:
         scaled: Floats = powers / np.float32((self.to_power @ powers[:, where]).mean(dtype=np.float64) + 1e-30)
         return scaled

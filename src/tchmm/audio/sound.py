@@ -58,7 +58,8 @@ def check_length(seconds: float, name: str) -> None:
     if seconds > limits.CLIP_SECONDS:
         raise LimitError(
             f"{name} lasts {seconds:,.0f} s or more; the limit for a clip is {limits.CLIP_SECONDS} s. "
-            "To find words in a long recording, use `tchmm spot` or `recognizer.stream`"
+            "To find words in a long recording, use `tchmm spot` (for sentences, `tchmm spot --grammar`) or "
+            "`recognizer.stream`"
         )
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from tchmm.cli.messages import ProgressBars, say
 from tchmm.errors import TchmmError
-from tchmm.speech.recognizer import BATCH_CLIPS
+from tchmm.speech.batches import BATCH_CLIPS
 
 Outcome = TypeVar("Outcome")
 

@@ -10,7 +10,6 @@ from tchmm.cli.output import Record, format_table, write_audacity_labels, write_
 from tchmm.cli.reports import number
 from tchmm.errors import InputError, TchmmError
 from tchmm.experiments.records import NOTHING
-from tchmm.experiments.transcription import transcribe_each
 from tchmm.speech.recognizer import load
 from tchmm.speech.result import Sentence
 
@@ -47,8 +46,14 @@ def run(arguments: Namespace) -> int:
     recognizer, clips = load(arguments.model), ClipFiles(arguments.files)
     if arguments.output_format == "audacity" and len(clips.files) > 1:
         raise InputError("a label track holds the words of one recording; use --csv or --json")
-    options = arguments.grammar, arguments.alpha, arguments.threshold, arguments.jobs
-    outcomes = transcribe_each(recognizer, clips.files, *options)
+    outcomes = recognizer.transcribe_each(
+        clips.files,
+        None,
+        arguments.grammar,
+        alpha=arguments.alpha,
+        threshold=arguments.threshold,
+        n_jobs=arguments.jobs,
+    )
     records = (_record(*pair) for pair in clips.beside(outcomes, "transcribing"))
     if arguments.output_format == "json":
         write_json(records, sys.stdout)

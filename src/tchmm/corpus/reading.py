@@ -14,10 +14,10 @@ from tchmm.corpus.entries import NOISE, UNKNOWN, Entry, is_audio
 from tchmm.corpus.folders import Folder, find_parts, read_folder, refuse_wrapper, scan
 from tchmm.corpus.labelled import entries_of_pair
 from tchmm.corpus.listening import as_heard
-from tchmm.corpus.sentences import refuse_as_phrases, refuse_unspaced, sentences_of
 from tchmm.corpus.tables import read_table
-from tchmm.corpus.transcripts import read_transcripts
 from tchmm.errors import CorpusError, FileError, InputError
+from tchmm.sentence_texts import refuse_as_phrases, refuse_unspaced, sentences_of
+from tchmm.sentence_words import read_transcripts
 from tchmm.spelling import check_words, spelling_key
 
 Text = TypeVar("Text", str, list[str])  # a word or phrase, or a sentence

@@ -16,7 +16,6 @@ from tchmm.audio.endpoints import find_endpoints
 from tchmm.audio.noise import generated_noises
 from tchmm.audio.reading import Clip, is_stored
 from tchmm.corpus.reading import read_corpus, read_parts, synthetic_corpus_path
-from tchmm.corpus.sentences import plainly_sentences
 from tchmm.errors import CorpusError, InputError
 from tchmm.experiments.conditions import Condition, Grid, as_list, read_noises, read_snrs
 from tchmm.experiments.dataset import Dataset
@@ -28,6 +27,7 @@ from tchmm.hmm.sequences import as_sequences, columns_of, training_set
 from tchmm.hmm.training import Recipe, train_words
 from tchmm.hmm.words import stretch
 from tchmm.parallel import Progress, no_progress
+from tchmm.sentence_texts import plainly_sentences
 from tchmm.speech.engine import Engine
 from tchmm.speech.paper import PaperEngine
 from tchmm.speech.recognizer import Recognizer

@@ -14,7 +14,6 @@ from tchmm import checks
 from tchmm.arrays import Bools
 from tchmm.audio.reading import Clip, as_clips
 from tchmm.corpus.reading import check_sentences_option, read_test_part
-from tchmm.corpus.sentences import sentences_of
 from tchmm.errors import InputError
 from tchmm.experiments.background import THRESHOLDS, FalseWords, Search, count_false_words, list_recordings
 from tchmm.experiments.conditions import Grid, as_list, read_noises, read_snrs
@@ -24,6 +23,7 @@ from tchmm.experiments.sentence_evaluation import SentenceTrial
 from tchmm.experiments.sweep import sweep
 from tchmm.experiments.word_evaluation import N_MEASURES, WordTrial
 from tchmm.parallel import Progress, no_progress
+from tchmm.sentence_texts import sentences_of
 from tchmm.speech.recognizer import GrammarSource, Recognizer
 from tchmm.speech.takes import read_texts
 

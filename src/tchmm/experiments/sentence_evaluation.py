@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from tchmm.arrays import AnyArray, Bools, Floats
-from tchmm.corpus.transcripts import Words, spelled_one_way, words_of
 from tchmm.errors import InputError
 from tchmm.experiments.background import Settings
 from tchmm.experiments.conditions import Grid
 from tchmm.experiments.intervals import share
 from tchmm.experiments.word_errors import word_errors
+from tchmm.sentence_words import Words, spelled_one_way, words_of
 from tchmm.speech.recognizer import Recognizer
 from tchmm.speech.result import sentence_of
 from tchmm.speech.robust import RobustEngine

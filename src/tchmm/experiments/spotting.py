@@ -10,8 +10,8 @@ import numpy as np
 
 from tchmm.corpus.entries import reserved
 from tchmm.corpus.labels import Label
-from tchmm.corpus.transcripts import Words, text_key
 from tchmm.experiments.records import Record
+from tchmm.sentence_words import Words, text_key
 from tchmm.speech.result import Result
 
 if TYPE_CHECKING:

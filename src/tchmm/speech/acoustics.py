@@ -21,7 +21,7 @@ NEVER = -1e4  # the score of a column that only fills its group
 
 
 class Scores(NamedTuple):
-    """Clips end to end. Each row holds log likelihoods, but for a term that they share."""
+    """Clips end to end. Each row holds log likelihoods, but for a term that they share; and last, its clarity."""
 
     rows: Floats  # (steps, columns)
     starts: Ints  # (clips + 1,)
@@ -47,7 +47,7 @@ class Acoustics(Protocol):
 
 
 def count_columns(n_states: int) -> int:
-    return -(-(FIRST_STATE + n_states) // COLUMN_GROUP) * COLUMN_GROUP
+    return -(-(FIRST_STATE + n_states + 1) // COLUMN_GROUP) * COLUMN_GROUP
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +91,7 @@ class EncoderAcoustics:
 
     @cached_property
     def _scorer(self) -> "kernels.acoustics.Scorer":
-        layers = self.hidden.padded(HIDDEN), self.output.padded(self.n_columns)
+        layers = self.hidden.padded(HIDDEN), self.output.padded(self.n_columns), self.encoder.arrays["clarity"]
         return kernels.acoustics.Scorer(
             upsampled_analyser(self.sample_rate, WIDE_RATE, N_BANDS), self.encoder.compiled, *layers
         )

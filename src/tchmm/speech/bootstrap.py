@@ -51,7 +51,7 @@ def best_path(scores: Floats, columns: Ints) -> Ints | None:
 
 def _clear_speech(odds: Floats) -> Floats:
     """Hum and breath leave the encoder in doubt, so a word must stand out among the take's own odds."""
-    clear: Floats = np.clip(odds - DOUBT * max(np.quantile(odds, 0.9), 0), -4, 4)
+    clear: Floats = np.clip(odds - DOUBT * max(float(np.quantile(odds, 0.9)), 0), -4, 4)
     return clear
 
 

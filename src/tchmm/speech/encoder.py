@@ -19,8 +19,8 @@ N_BANDS = 40
 FRAMES_A_STEP = 3
 WIDTH, N_DETAILS = 128, 64  # features: of what is said, whoever says it; and of how it sounds
 MEAN_LEVELS = 16  # to a unit, in the mixtures' means
-PERSISTENCE = 0.7  # of a sound's departure from its mean, from step to step
-# In a file. Learning picks a small share of the imagined words, and a few bytes of either table become many.
+ROOT = 0.15  # to which the powers of generated words are raised for their codebooks
+# In a file. Learning picks a small share of the generated words, and a few bytes of either table become many.
 FEWEST_WORDS, MOST_WORD_STEPS, MOST_UNITS = 100, 1_000_000, 10_000
 PRETRAINED = Path(__file__).with_name("pretrained.npz")
 Kind = Literal["speech", "background"]
@@ -62,15 +62,15 @@ class Encoder:
 
     def check(self) -> None:
         """Raise ValueError unless the arrays, whose shapes agree, are sound too; for those from a file."""
-        arrays, parts, lengths = self.arrays, self.arrays["words.parts"], self.arrays["words.lengths"]
-        if len(lengths) < FEWEST_WORDS or len(parts) > MOST_WORD_STEPS or len(arrays["units.bias"]) > MOST_UNITS:
+        arrays, codes, lengths = self.arrays, self.arrays["words.codes"], self.arrays["words.lengths"]
+        if len(lengths) < FEWEST_WORDS or len(codes) > MOST_WORD_STEPS or len(arrays["units.bias"]) > MOST_UNITS:
             raise ValueError("the encoder's sizes are out of range")
         counts = [arrays["speech.counts"], arrays["background.counts"], lengths]
         if not (
             all(own.any() and 0 <= own.min() <= own.max() < 2**31 for own in counts)
-            and lengths.all()
-            and lengths.sum() == len(parts)
-            and 0 <= parts.min() <= parts.max() < len(arrays["speech.counts"])
+            and lengths.min() > 1
+            and lengths.sum() == len(codes)
+            and np.abs(arrays["words.books"]).max() < 30
             and all(np.abs(array).max() < 1e3 for array in arrays.values() if array.dtype.kind == "f")
         ):
             raise ValueError("the encoder holds values out of range")
@@ -115,14 +115,13 @@ class Encoder:
         steps += self._means(kind)[rng.choice(len(counts), n_steps, p=counts / counts.sum())]
         return steps
 
-    def imagine_words(self, rng: np.random.Generator) -> list[Floats]:
-        """The steps of some thousands of words in many languages, said anew."""
-        parts = self.arrays["words.parts"]
-        fading = (PERSISTENCE ** np.arange(8) * (1 - PERSISTENCE**2) ** 0.5).astype(np.float32)
-        jolts, steps = self.scatter("speech", len(parts) + len(fading), rng), self._means("speech")[parts]
-        for age, share in enumerate(fading):
-            steps += share * jolts[age : age + len(parts)]
-        return np.split(steps, self.arrays["words.lengths"].cumsum()[:-1])
+    def generated_words(self) -> list[Floats]:
+        """Thousands of words by speech synthesisers, in many languages, as (N_BANDS, frames) powers."""
+        books, codes = self.arrays["words.books"].astype(np.float32), self.arrays["words.codes"]
+        roots = np.maximum(sum(book[own] for book, own in zip(books, codes.T, strict=True)), 1e-3).T
+        between = (roots + np.roll(roots, -1, axis=1)) / 2  # every second frame is kept
+        powers = np.stack([roots, between], axis=2).reshape(N_BANDS, -1) ** np.float32(1 / ROOT)
+        return [word[:, :-1] for word in np.split(powers, 2 * self.arrays["words.lengths"].cumsum()[:-1], axis=1)]
 
 
 @cache

@@ -13,12 +13,11 @@ from tchmm.speech.encoder import Encoder
 from tchmm.speech.memory import Memory
 
 # The steps of one update: of words, of the rest of the scenes, imagined, and recalled from an earlier model.
-N_SPOKEN, N_UNSPOKEN, N_SPEECH, N_BACKGROUND, N_RECALLED = 224, 96, 168, 24, 224
+N_SPOKEN, N_UNSPOKEN, N_SPEECH, N_BACKGROUND, N_RECALLED = 224, 192, 80, 16, 224
 GROUP_STATES = 768  # with more, an update sees a random group of words, so that its cost stays the same
 RATE, WEIGHT_DECAY, SETTLING_SHARE = 0.004, 0.05, 0.7
 INPUT_GAIN, LEVELS_A_UNIT = 1.6, 31.75
-N_IMAGINED, N_JITTERS = 80_000, 16_384
-NEAR_MISS_SHARE = 0.1  # of the imagined speech
+N_IMAGINED, N_JITTERS = 40_000, 16_384
 RARITY = 0.2  # of the mean count, added to that of each state: one that is seldom heard earns less trust
 FILLER_BONUS = 1.0  # nats a step by which a state must beat the fillers
 
@@ -125,11 +124,6 @@ class HeadTrainer:
         if teacher:
             self._lapses = teacher.memory.scatter(N_JITTERS, rng)
 
-    def avoid(self, near_misses: Floats) -> None:
-        """Make these steps a share of the imagined speech."""
-        n = int(NEAR_MISS_SHARE * N_IMAGINED)
-        self._speech[:n] = to_levels(near_misses[self._rng.integers(len(near_misses), size=n)])
-
     def _any(self, pool: AnyArray, n: int) -> AnyArray:
         start = self._rng.integers(len(pool) - n)
         return pool[start : start + n]
@@ -183,5 +177,5 @@ class HeadTrainer:
             now = pace * min((done + 1) / 20, 1, (1 - done / n_updates) / SETTLING_SHARE)
             self._head.learn(inputs, targets, rows if len(rows) < len(counts) else slice(None), log_priors, now)
             report()
-        sample = [self._speech[-6000:], self._background[:1000], steps.levels[:: len(order) // 8000 + 1]]
+        sample = [self._speech[:6000], self._background[:1000], steps.levels[:: len(order) // 8000 + 1]]
         return self._head.layers(from_levels(np.concatenate(sample)))

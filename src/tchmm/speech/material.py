@@ -16,10 +16,11 @@ from tchmm.speech.encoder import FRAMES_A_STEP, Encoder
 from tchmm.speech.head_training import Steps, to_levels
 from tchmm.speech.takes import Take
 
+GENERATED_SHARE, FLICKER, NEAR_MISS_WEIGHT = 0.5, 0.5, 3
 N_MADE_UP, N_LONE_SOUNDS = 300, 60
 # Shares of the takes drawn, beside 1 for the words.
 MADE_UP_SHARE, UNKNOWN_SHARE, LONE_SOUND_SHARE, CLIPPED_SHARE = 0.06, 0.35, 0.02, 0.15
-QUIET_SHARE, NOISE_ONLY_SHARE, JOINED_SHARE = 0.25, 0.03, 0.15  # of the scenes
+QUIET_SHARE, NOISELESS_SHARE, NOISE_ONLY_SHARE, JOINED_SHARE = 0.2, 0.08, 0.03, 0.15  # of the scenes
 LOWEST_SNR = -5.0
 SCENES_AT_ONCE = 64
 
@@ -64,7 +65,7 @@ class Pool(NamedTuple):
 
 
 class Material:
-    """The takes, the same clipped, the speech to ignore, then made-up speech and sounds; and the means to vary them."""
+    """The takes, the same clipped, the speech to ignore, generated and made-up speech, and sounds, to vary."""
 
     def __init__(
         self,
@@ -81,17 +82,32 @@ class Material:
         powers, own_noise = _without_noise(bands, powers, spans)
         speech = [take[:, span] for take, span in zip(powers, spans, strict=True)]
         del speech[len(takes) : n_takes]
-        made_up = nonsense(speech, bands, rng) + [lone_sound(bands, rng) for _ in range(N_LONE_SOUNDS)]
-        counts = [len(powers) - n_takes, N_MADE_UP, N_LONE_SOUNDS]
-        self._other_weights = np.repeat(
-            [UNKNOWN_SHARE, MADE_UP_SHARE, LONE_SOUND_SHARE] / np.maximum(counts, 1), counts
-        )
+        bank = NoiseBank(bands, speech, [*noise, *own_noise], rng)
+        # Their codebooks have smoothed away the flicker that any recording has.
+        generated = [
+            bands.at_unit_power(bands.narrowed(word) * bank.flicker(word.shape[1], rng) ** FLICKER)
+            for word in encoder.generated_words()
+        ]
+        made_up = generated + nonsense(speech, bands, rng) + [lone_sound(bands, rng) for _ in range(N_LONE_SOUNDS)]
+        counts = [len(unknown), len(generated), N_MADE_UP, N_LONE_SOUNDS]
+        shares = [UNKNOWN_SHARE, GENERATED_SHARE, MADE_UP_SHARE, LONE_SOUND_SHARE]
+        self._weights = np.append(np.zeros(n_takes), np.repeat(shares / np.maximum(counts, 1), counts))
+        order = len(powers) + rng.permutation(len(generated))
+        self.unheard, self.heard = np.split(
+            order, [len(order) // 6]
+        )  # of the generated words; the first are for tuning
+        self._weights[self.unheard] = 0
         powers, spans = powers + made_up, [*spans, *(slice(0, word.shape[1]) for word in made_up)]
         self._labels = [np.full(take.shape[1], BACKGROUND, np.int32) for take in powers]
         for index in range(n_takes, len(powers) - N_LONE_SOUNDS):
             self._labels[index][spans[index]] = OTHER_SPEECH
         bounds = np.array([(span.start, span.stop) for span in spans])
-        self._variation = Variation(bands, powers, bounds, NoiseBank(bands, speech, [*noise, *own_noise], rng))
+        self._variation = Variation(bands, powers, bounds, bank)
+
+    def stress(self, near_misses: Ints, same: Ints) -> None:
+        """Draw these generated words more often, and never those that are the `same` as a word to learn."""
+        self._weights[near_misses] *= NEAR_MISS_WEIGHT
+        self._weights[same] = 0
 
     def label(self, classes: Sequence[Ints]) -> None:
         """Give each take the classes of its steps."""
@@ -109,17 +125,20 @@ class Material:
 
     def pool(self, weights: Floats, single: Ints, n_scenes: int, seed: Sequence[int], n_jobs: int | None) -> Pool:
         """Scenes of takes drawn by their `weights`. Some join several of the `single` words, as a sentence would."""
-        chances = np.append(np.outer([1 - CLIPPED_SHARE, CLIPPED_SHARE], weights / weights.sum()), self._other_weights)
+        chances = self._weights.copy()
+        chances[: 2 * len(weights)] = np.outer([1 - CLIPPED_SHARE, CLIPPED_SHARE], weights / weights.sum()).ravel()
+        n_drawn = int(1.2 * SCENES_AT_ONCE * chances.sum())
         chances, joinable = chances / chances.sum(), np.isin(np.arange(len(chances)), single)
 
         def draw(number: int) -> Pool:
             rng, n = np.random.default_rng([*seed, number]), SCENES_AT_ONCE
-            takes = rng.choice(len(chances), n * 5 // 4, p=chances)
+            takes = rng.choice(len(chances), n_drawn, p=chances)
             takes = takes[np.argsort(~joinable[takes], kind="stable")]
             sizes = rng.integers(2, 4, min(int(JOINED_SHARE * n), joinable[takes].sum() // 3))
             sizes = np.append(sizes, np.ones(len(takes) - sizes.sum(), int))
             n = len(sizes)
             snrs = np.where(rng.random(n) < QUIET_SHARE, rng.uniform(25, 60, n), LOWEST_SNR + 30 * rng.random(n) ** 1.2)
+            snrs[rng.random(n) < NOISELESS_SHARE] = np.inf
             snrs[rng.random(n) < NOISE_ONLY_SHARE] = -np.inf
             scenes = self._variation.draw(takes, sizes, snrs, rng)
             features = self._encoder.compiled.encode(scenes.powers)[0]

@@ -47,7 +47,7 @@ def _array(name: str, content: bytes) -> AnyArray:
     stream = io.BytesIO(content)
     np.lib.format.read_magic(stream)
     shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(stream)
-    if fortran_order or dtype.str not in ("|i1", "<i2", "<i4", "<i8", "<f2", "<f4", "<f8"):
+    if fortran_order or dtype.str not in ("|i1", "|u1", "<i2", "<i4", "<i8", "<f2", "<f4", "<f8"):
         raise ValueError(f"{name} is of type {dtype}")
     return np.frombuffer(content, dtype, offset=stream.tell()).reshape(shape).astype(dtype.newbyteorder("="))
 

@@ -160,7 +160,7 @@ def _mixture(name: str, size: str) -> dict[str, Array]:
     return {f"{name}.{part}": array for part, array in arrays.items()}
 
 
-# B blocks, U units of speech, M and N Gaussians, W imagined words of P steps in all.
+# B blocks, U units of speech, M and N Gaussians, W generated words of P coded frames in all.
 _ENCODER = {
     **_layer("stem", 128, 480),
     **_layer("widen", "B", 256, 128),
@@ -169,11 +169,13 @@ _ENCODER = {
     "ahead": Array(BYTES, ("B",)),
     **_layer("detail", 64, 384),
     "sources": Array(BYTES, (3, 2)),
+    "clarity": Array(SINGLE, (385,)),
     "units.weights": Array(HALF, ("U", 128)),
     "units.bias": Array(SINGLE, ("U",)),
     **_mixture("speech", "M"),
     **_mixture("background", "N"),
-    "words.parts": Array(("int16",), ("P",)),
+    "words.books": Array(HALF, (4, 256, 40)),
+    "words.codes": Array(("uint8",), ("P", 4)),
     "words.lengths": Array(("int16",), ("W",)),
 }
 VERSION_2 = {
@@ -191,7 +193,7 @@ VERSION_2 = {
         {
             "chains.offsets": Array(WHOLE, ("V + 1",)),
             "chains.slots": Array(REAL, ("S", 2)),
-            "calibration.weights": Array(SINGLE, (7, 2)),
+            "calibration.weights": Array(SINGLE, (8, 2)),
             "calibration.priors": Array(SINGLE, (4, 2)),
             "memory.means": Array(HALF, ("S", 192)),
             "memory.spread": Array(HALF, (192, 192)),

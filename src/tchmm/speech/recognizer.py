@@ -12,10 +12,11 @@ import numpy as np
 
 from tchmm import checks
 from tchmm.arrays import Floats
-from tchmm.audio.reading import Clip, as_clips, read_clip
+from tchmm.audio.reading import Clip, read_clip
 from tchmm.errors import InputError, TchmmError
-from tchmm.parallel import Progress, count_threads, map_threads, no_progress, pieces
+from tchmm.parallel import Progress, no_progress
 from tchmm.speech import model_engines, model_file
+from tchmm.speech.batches import map_batches
 from tchmm.speech.engine import Engine, Listener
 from tchmm.speech.result import Result, Sentence, decide, sentence_of
 from tchmm.speech.robust import RobustEngine
@@ -25,9 +26,6 @@ if TYPE_CHECKING:
     from tchmm.speech.stream import Stream
 
 GrammarSource: TypeAlias = "str | os.PathLike[str] | Grammar"
-
-BATCH_CLIPS = 64
-BATCH_SAMPLES = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -114,28 +112,14 @@ class Recognizer:
         n_jobs: int | None = 1,
     ) -> Iterator[Result | TchmmError]:
         """Yield results as they come; a bad clip yields its error and costs no other."""
-        clips, settings = as_clips(clips), self.settings(alpha, threshold)
-
-        def attempt(indices: Sequence[int]) -> list[Result | TchmmError]:
-            outcomes: dict[int, Result | TchmmError] = {}
-            waiting: dict[int, Floats] = {}
-            n_samples = 0
-            for index in indices:
-                try:
-                    waiting[index] = read_clip(clips[index], sample_rate, index).at(self.sample_rate)
-                    n_samples += len(waiting[index])
-                except TchmmError as error:
-                    outcomes[index] = error
-                if waiting and (index == indices[-1] or n_samples > BATCH_SAMPLES):
-                    results = decide(self.engine, self.words, list(waiting.values()), *settings)
-                    outcomes.update(zip(waiting, results, strict=True))
-                    waiting, n_samples = {}, 0
-            return [outcomes[index] for index in indices]
-
-        n_threads = count_threads(n_jobs)
-        for stage in pieces(range(len(clips)), BATCH_CLIPS * (16 * n_threads if n_threads > 1 else 1)):
-            for done in map_threads(attempt, list(pieces(stage, BATCH_CLIPS)), n_jobs):
-                yield from done
+        width, least = self.settings(alpha, threshold)
+        return map_batches(
+            lambda batch: decide(self.engine, self.words, batch, width, least),
+            clips,
+            sample_rate,
+            self.sample_rate,
+            n_jobs,
+        )
 
     def _searching(self, what: str) -> RobustEngine:
         if not isinstance(self.engine, RobustEngine):
@@ -165,6 +149,23 @@ class Recognizer:
         """
         samples = read_clip(clip, sample_rate).at(self.sample_rate)
         return self.sentences_in([samples], grammar, *self.settings(alpha, threshold))[0]
+
+    def transcribe_each(
+        self,
+        clips: Sequence[Clip],
+        sample_rate: float | None = None,
+        grammar: GrammarSource | None = None,
+        *,
+        alpha: float | str | None = "auto",
+        threshold: float | str = "auto",
+        n_jobs: int | None = 1,
+    ) -> Iterator[Sentence | TchmmError]:
+        """Yield sentences as they come; a bad clip yields its error and costs no other."""
+        self._searching("sentences")
+        settings = None if grammar is None else self.grammar(grammar), *self.settings(alpha, threshold)
+        return map_batches(
+            lambda batch: self.sentences_in(batch, *settings), clips, sample_rate, self.sample_rate, n_jobs
+        )
 
     def sentences_in(
         self, clips: Sequence[Floats], grammar: GrammarSource | None, alpha: float | None, threshold: float

@@ -11,10 +11,9 @@ import numpy as np
 from tchmm import kernels, limits
 from tchmm.arrays import Floats, Ints
 from tchmm.audio.spectra import HOP_SECONDS
-from tchmm.errors import InputError
 from tchmm.hmm import networks
 from tchmm.hmm.networks import BACKGROUND, FIRST_STATE, Pauses, WordChains
-from tchmm.hmm.words import path_of, softmax
+from tchmm.hmm.words import softmax
 from tchmm.speech.acoustics import Acoustics, Scores
 from tchmm.speech.confidence import Calibration, Field, Setting, chance_of
 from tchmm.speech.engine import Alignment, Evidence, Heard, Loads, Trellis
@@ -152,25 +151,23 @@ class RobustEngine:
         return np.pad(self.chains.slots[self.chains.states(word)] * self.acoustics.step_seconds, ((1, 0), (0, 0)))
 
     def trellis(self, samples: Floats, word: int, alpha: float) -> Trellis:
-        """Its first and last state stand for all other sound."""
-        prepared, columns = self.prepare([samples]), self.chains.columns(word)
-        n_steps = len(prepared.rows)
+        """The slots count from where the word best starts. Its first and last state stand for all other sound."""
+        from tchmm.trellis.paths import viterbi
 
-        def align(alpha: float | None) -> Alignment:
-            network = networks.for_clips(self.chains, networks.one_of(np.array([word])), alpha, None)
-            rows, clips = kernels.word_search.decode(network, *prepared, None, True)
-            if not len(rows):
-                raise InputError(f"the clip is too short for the word's {len(columns)} states; inspect a longer one")
-            spent = [rows[0, FIRST], *rows[0, N_FIELDS + len(self._words) :][: len(columns)], n_steps - rows[0, STOP]]
-            return Alignment(path_of(np.array(spent, np.intp)), float(rows[0, N_FIELDS + word]), int(clips[0, 0]))
-
-        constrained = align(alpha)
-        slots = np.pad(self.chains.slots_at(word, alpha), ((1, 0), (0, 0))) + (constrained.path == 0).sum()
-        emissions = prepared.rows[:, [BACKGROUND, *columns, BACKGROUND]]
-        emissions[:, [0, -1]] = prepared.rows[:, :FIRST_STATE].max(axis=1, keepdims=True)
-        times = np.arange(n_steps + 1) * self.acoustics.step_seconds + HOP_SECONDS
-        slots = np.pad(np.minimum(slots, n_steps - 1).astype(np.intp), ((1, 0), (0, 0)))
-        return Trellis(times, emissions, slots, constrained, align(None))
+        rows, columns = self.prepare([samples]).rows, [BACKGROUND, *self.chains.columns(word), BACKGROUND]
+        # A silent step at either end lets the word fill the clip, and more make room for a word that is longer.
+        rows = np.concatenate([rows[-1:], rows, *[rows[-1:]] * max(len(columns) - 1 - len(rows), 1)])
+        others, n_states = rows[:, :FIRST_STATE].max(axis=1, keepdims=True), len(columns)
+        emissions = rows[:, columns] - others
+        emissions[:, [0, -1]] = 0
+        chain = np.where(np.eye(n_states) + np.eye(n_states, k=1), 0, -np.inf)
+        conventional = viterbi(emissions, chain)
+        entries = np.pad(self.chains.slots_at(word, alpha), ((1, 0), (0, 0))) + conventional.path.searchsorted(1)
+        slots = np.minimum(np.pad(entries, ((1, 0), (0, 0))).T, np.arange(n_states) + len(rows) - n_states).T
+        times = (np.arange(len(rows) + 1) - 1) * self.acoustics.step_seconds + HOP_SECONDS
+        found = (viterbi(emissions, chain, slots.astype(np.intp)), conventional)
+        alignments = (Alignment(best.path, best.score, best.log_additions) for best in found)
+        return Trellis(np.maximum(times, 0), emissions, slots.astype(np.intp), *alignments)
 
     def word_stream(
         self, alpha: float | None, grammar: "Grammar | None" = None, anywhere: bool = False, beam: float | None = None
@@ -183,7 +180,7 @@ class RobustEngine:
             return networks.for_streams(self.chains, graph, alpha, self.word_cost, Pauses(*pauses), anywhere)
 
         network = self._network(("streams", grammar, alpha, anywhere), make)
-        most_steps = sentence_steps if grammar else 2 * int(self.chains.slots.max()) + pauses[0]
+        most_steps = sentence_steps if grammar else 3 * int(self.chains.slots.max()) + pauses[0]
         return kernels.word_search.WordStream(network, self.acoustics.n_columns, most_steps, beam)
 
     def listener(

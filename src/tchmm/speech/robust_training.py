@@ -29,7 +29,7 @@ N_FOLDS = 5  # one is held out
 # Each round's share of the updates, and its pace: to a first alignment, on trusted takes, and on all.
 ROUNDS = ((0.2, 1.0), (0.45, 1.0), (0.35, 0.6))
 GROWING_PACE = 0.5
-STEPS_AN_UPDATE, MOST_UPDATES = 130, 10_000  # of the scenes
+STEPS_AN_UPDATE, MOST_UPDATES = 170, 10_000  # of the scenes
 JITTER = (0.3, 0.9)  # with many takes of a word, and with three
 SHORTEST_PAUSE = 0.09  # seconds; the encoder has heard 0.12 more
 WORD_COST, UNTESTED_ALPHA = 5.0, 0.1
@@ -168,13 +168,13 @@ def train_robust(
         trusted = np.setdiff1d(everything, suspects)
         held, by_group = (trusted[:0], False) if course.base else trainer.held_out(trusted)
         heard = np.setdiff1d(trusted, held)
-        pool = trainer.pool(heard, len(heard) / len(everything))
-        engine = trainer.run(pool, *ROUNDS[0])
+        share = len(heard) / len(everything) / 2
+        engine = trainer.run(pool := trainer.pool(heard, share), *ROUNDS[0])
         assert isinstance(engine.acoustics, EncoderAcoustics)
         trainer.realign(engine.acoustics, everything.tolist())
         examiner = robust_tuning.Examiner(course.encoder, trainer.material, trainer.spoken, trainer.rng)
-        trainer.head.avoid(examiner.near_misses(engine))
-        engine = trainer.run(pool, *ROUNDS[1])
+        trainer.material.stress(*examiner.near_misses(engine))
+        engine = trainer.run(pool := Pool.joined([pool, trainer.pool(heard, share)]), *ROUNDS[1])
         if len(held):
             engine, tuning = examiner.tune(engine, held, by_group)
         mislabelled = examiner.mislabelled(engine, suspects)

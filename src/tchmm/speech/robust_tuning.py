@@ -18,26 +18,29 @@ from tchmm.speech.bootstrap import Spoken
 from tchmm.speech.confidence import Calibration, Field, Setting, chance_of
 from tchmm.speech.encoder import Encoder
 from tchmm.speech.material import Material
-from tchmm.speech.robust import FIRST, STOP, WORD, RobustEngine
+from tchmm.speech.robust import STOP, WORD, RobustEngine
 
 TUNING_CLIPS = 400  # in each condition
 MOST_SHARPNESS = 0.3
 SURELY_ANOTHER = 0.9  # the probability of another word at which a suspect take is mislabelled
-NEAR_MISSES = 0.1  # of the imagined words
+CLEAN = 40.0  # dB
+NEAR_MISSES = 0.1  # of the generated words
 PREFIX_CHANCE = 0.2  # at which the start of a phrase could pass for another word
 # What `benchmarks/calibration.py` finds over many models. Each model moves its own priors from there.
 USUAL = Calibration(
     np.array(
-        [[0.52, 0.15], [-0.18, 1.01], [0.86, -0.5], [0.34, 0.28], [-1.16, -2.3], [-0.12, 0], [-0.15, 0]], np.float32
-    ),
-    np.array([[-1.74, -3.8], [-1.96, -5.9], [-3.5, -7], [1, -2]], np.float32),
+        [[0.04, 0.45, 0.52, 0.17, -10.96, -1.68, -0.13, -0.18], [0.29, 0.57, -0.61, 0.29, 9.71, -0.7, 0.0, 0.0]],
+        np.float32,
+    ).T.copy(),
+    np.array([[5.5, -7.4], [5.2, -10.5], [4.2, -11.5], [8.5, -4.4]], np.float32),
     sharpness=0.1,
     least_speech=5,
     most_speech_beside=45,
 )
-SHIFTS, SHIFT_SPREAD = np.linspace(-3, 3, 25), 0.5  # of those priors
-RIVAL_SHARES = (1.0, 0.5)  # beside 1 for the words
-MOST_EXAMPLES = 300  # that held-out takes count as, however many there are
+SHIFTS, SHIFT_SPREAD = np.linspace(-3, 3, 25), 0.7  # of those priors
+RIVAL_SHARES = (1.5, 0.15)  # beside 1 for the words
+REAL_LEAD = 2.5  # log odds by which real words come nearer than generated ones
+MOST_EXAMPLES = 300  # that held-out takes and their noisy versions count as, however many there are
 
 
 def _scores(engine: RobustEngine, clips: Sequence[Floats]) -> Scores:
@@ -51,17 +54,20 @@ def _rows(engine: RobustEngine, clips: Sequence[Floats], alpha: float | None) ->
 
 def _calibrated(engine: RobustEngine, rows: Floats, words: Ints, rivals: Sequence[Floats], n_takes: int) -> Calibration:
     """The sharpness and the priors that are likeliest for held-out words, and for examples of their `RIVALS`."""
-    usual, scores, weight = engine.calibration, engine.word_scores(rows), min(n_takes, MOST_EXAMPLES)
+    usual, scores, weight = engine.calibration, engine.word_scores(rows), min(4 * n_takes, MOST_EXAMPLES)
     shifts = np.stack(np.meshgrid(SHIFTS, SHIFTS), axis=-1).reshape(-1, 1, 2)
 
-    def chances(some: Floats) -> Floats:
+    def chances(some: Floats, lead: float = 0) -> Floats:
         """(shifts, rows), held off 0 and 1 so that no single example decides."""
-        bounded: Floats = 0.005 + 0.99 * chance_of(usual.log_odds(some, Setting.CLIP) + shifts)
+        bounded: Floats = 0.005 + 0.99 * chance_of(usual.log_odds(some, Setting.CLIP) + shifts + np.array([lead, 0]))
         return bounded
 
     right = rows[(rows[:, WORD] == words) & (rows[:, STOP] > 0)]
     fit = np.log(chances(right)).sum(axis=1) / len(rows)
-    fit += sum(share * np.log1p(-chances(some)).mean(axis=1) for share, some in zip(RIVAL_SHARES, rivals, strict=True))
+    fit += sum(
+        share * np.log1p(-chances(some, REAL_LEAD)).mean(axis=1)
+        for share, some in zip(RIVAL_SHARES, rivals, strict=True)
+    )
     shift = shifts[(weight * fit - (shifts**2).sum(axis=(1, 2)) / (2 * SHIFT_SPREAD**2)).argmax()]
     sharpness = fit_sharpness(scores, words, MOST_SHARPNESS) if scores.shape[1] > 1 else usual.sharpness
     return replace(usual, priors=(usual.priors + shift).astype(np.float32), sharpness=sharpness)
@@ -70,14 +76,16 @@ def _calibrated(engine: RobustEngine, rows: Floats, words: Ints, rivals: Sequenc
 class Examiner:
     def __init__(self, encoder: Encoder, material: Material, takes: Sequence[Spoken], rng: np.random.Generator) -> None:
         self._encoder, self._material, self._takes, self._rng = encoder, material, takes, rng
-        imagined = encoder.imagine_words(rng)
-        self._to_avoid, self._to_reject = imagined[::2], imagined[1::2]
 
-    def near_misses(self, engine: RobustEngine) -> Floats:
-        """The steps of the imagined words that fit a word best."""
-        rows = _rows(engine, self._to_avoid, engine.alpha)
-        best = np.argsort(-engine.word_scores(rows).max(axis=1))[: int(NEAR_MISSES * len(rows))]
-        return np.concatenate([self._to_avoid[i][int(rows[i, FIRST]) : int(rows[i, STOP]) or None] for i in best])
+    def near_misses(self, engine: RobustEngine) -> tuple[Ints, Ints]:
+        """The generated words that come nearest to a word; and apart, those that are all but surely one."""
+        words = self._material.heard
+        chances = chance_of(engine.calibration.log_odds(self._rows_of(engine, words, CLEAN), Setting.CLIP))
+        near = words[np.argsort(-chances)[: int(NEAR_MISSES * len(words))]]
+        return near, words[chances > SURELY_ANOTHER]
+
+    def _rows_of(self, engine: RobustEngine, takes: Ints, snr: float) -> Floats:
+        return _rows(engine, self._material.versions(takes, snr, self._rng), engine.alpha)
 
     def _heard_in_sentences(self, engine: RobustEngine, held: Ints) -> tuple[list[int], list[int]]:
         """Each word said, and the one heard in its place or -1."""
@@ -105,8 +113,7 @@ class Examiner:
             words = np.array([self._takes[i].words[0] for i in np.concatenate([single, varied, varied, varied])])
             rows_at = cache(lambda alpha: _rows(engine, clips, alpha))
             alpha = choose_alpha(lambda a: engine.word_scores(rows_at(a)), words, MOST_SHARPNESS, 0)
-            noise = _rows(engine, self._material.versions(varied, -np.inf, self._rng), alpha)
-            others = _rows(engine, self._to_reject, alpha)
+            others, noise = self._rows_of(engine, self._material.unheard, CLEAN), self._rows_of(engine, varied, -np.inf)
             engine = replace(
                 engine,
                 alpha=alpha,

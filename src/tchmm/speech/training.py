@@ -21,6 +21,7 @@ from tchmm.hmm.labels import encode_labels
 from tchmm.hmm.training import Recipe, train_words
 from tchmm.hmm.tuning import HeldOut, Tuning
 from tchmm.parallel import Progress, count_threads, no_progress
+from tchmm.sentence_texts import plainly_sentences
 from tchmm.speech.acoustics import EncoderAcoustics
 from tchmm.speech.cutting import Parts, are_takes, find_parts
 from tchmm.speech.encoder import FRAMES_A_STEP, N_BANDS, Encoder, pretrained
@@ -237,6 +238,11 @@ def train(
     checks.one_of(preset, "preset", PRESETS)
     seed, noise, unknown = checks.whole_number(seed, "seed", 0), _listed(noise, "noise"), _listed(unknown, "unknown")
     recordings = _Recordings(clips, words, speakers, sample_rate, n_jobs, progress)
+    if plainly_sentences(
+        [" ".join(recordings.texts[i]) for i in recordings.words.tolist() if len(recordings.texts[i]) == 1]
+    ):
+        message = "these texts look like sentences, but each is learned as one phrase; to learn their words, split them"
+        warnings.warn(message, TakeWarning, stacklevel=2)
     if preset == "robust":
         return _train_robust(recordings, noise, unknown, seed, None)
     if noise or unknown:
@@ -264,6 +270,7 @@ def grow(
     check_words([*base.words, *recordings.vocabulary])
     recordings.vocabulary = list(dict.fromkeys([*base.words, *recordings.vocabulary]))
     grown = _train_robust(recordings, noise, unknown, seed, base.engine)
+    grown.engine.check()
     return Recognizer(grown.words, grown.engine, Summary(base.summary.clips + grown.summary.clips, None))
 
 

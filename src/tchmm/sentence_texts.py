@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from tchmm.corpus.transcripts import Words, text_key
 from tchmm.errors import CorpusError
+from tchmm.sentence_words import Words, text_key
 
 FEWEST_CLIPS, FEWEST_TEXTS = 16, 8  # fewer are a handful of commands
 SAID_ONCE = 0.25  # of the texts; people repeat phrases, so as to teach them
