@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import streams
 from listening import Listening, read_all
-from recordings import RATE, data_folder
+from recordings import RATE, Part, data_folder
 from scipy.optimize import minimize
 from tables import row, table
 
@@ -83,7 +83,11 @@ class Study(Listening):
         elif condition == "noise":
             clips = [noise_piece(next(self.any_noise), self.rng.integers(RATE, 3 * RATE), self.rng) for _ in range(300)]
         elif condition.startswith("other"):
-            digits = [read_clip(file).at(RATE) for file in self._other_english()] if corpus != "arabic14" else []
+            digits = (
+                [read_clip(file).at(RATE) for file in self._other_english()]
+                if corpus not in ("arabic14", "fsdd")
+                else []
+            )
             clips = digits + self.parts("arabic26")[1].clips[:: 1 + 2 * bool(digits)]
             clips = clips if condition == "other words" else map(self._streamed, clips)
         else:
@@ -101,7 +105,19 @@ class Study(Listening):
             clips = map(change, self.tested(corpus).clips)
         return pretrained().of_samples([np.pad(clip.astype(np.float32), (0, RATE // 16)) for clip in clips])
 
+    def _digits(self, first_take, stop):
+        files = [
+            file
+            for file in sorted((self.data / "fsdd").glob("*.wav"))
+            if first_take <= int(file.stem.split("_")[2]) < stop
+        ]
+        return Part(
+            [read_clip(file).at(RATE) for file in files], *([file.stem.split("_")[i] for file in files] for i in (0, 1))
+        )
+
     def tested(self, corpus):
+        if corpus == "fsdd":
+            return self._digits(5, 10)
         return self.parts(corpus)[1] if corpus[-1].isdigit() else self._wake_takes(corpus)[1]
 
     def search(self, recognizer, corpus, condition):
@@ -130,6 +146,7 @@ class Study(Listening):
             yield name, name, 1, self.model(name, 0)
         yield "english10, five takes", "english10", 0.3, self.few_model("english10", 5, False, 0, 0)
         yield "arabic14, three takes", "arabic14", 0.3, self.few_model("arabic14", 3, True, 0, 0)
+        yield "fsdd", "fsdd", 0.3, self.model("fsdd", 0, self._digits(10, 30))
         yield "one word", "arabic14", 0.3, self.model("seven", 0, self.parts("arabic14")[0].saying("seven"))
         for phrase in ("computer", "smart mirror"):
             yield phrase, phrase, 0.3, self.model(phrase, 0, self._wake_takes(phrase)[0])

@@ -31,7 +31,7 @@ def plain_encoder(clip):
 
     ahead = 1 + int(ARRAYS["ahead"].sum())
     frames = np.pad(clip.T[: clip.shape[1] // 3 * 3].astype(float), ((0, 3 * ahead), (0, 0)))
-    x = layer("stem", np.hstack(delays(np.round(np.minimum(contrast(frames[None])[0], 2.54) * 50) / 50, 3)))
+    x = layer("stem", np.hstack(delays(np.round(np.minimum(contrast(frames[None], 0.75)[0], 2.54) * 50) / 50, 3)))
     inputs = []
     for block, taps in enumerate(ARRAYS["taps"]):
         inputs.append(delays(x, 5))

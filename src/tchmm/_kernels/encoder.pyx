@@ -25,6 +25,7 @@ cnp.import_array()
 
 cdef float COMPRESSION = 0.15
 cdef float LEVEL_DECAY = 0.98, FLOOR_FALL = 0.3, FLOOR_RISE = 0.015
+cdef float FIRST_FLOOR = 0.75  # of the first step, which in a trimmed clip is already speech
 cdef float INPUT_GAIN = 50.0
 
 
@@ -45,7 +46,7 @@ cdef void read_step(Memory* memory, const float* powers, Py_ssize_t stride, int3
             x = vec_if_greater(x, tiny, vec_exp(vec_splat(COMPRESSION) * vec_log(vec_max(x, tiny))), zero)
             compressed[frame] = x
             mean += x * vec_splat(1.0 / FRAMES)
-        floor = vec_load(memory.floors + at) if memory.n_steps else mean
+        floor = vec_load(memory.floors + at) if memory.n_steps else vec_splat(FIRST_FLOOR) * mean
         floor += vec_min(vec_splat(FLOOR_FALL) * (mean - floor), vec_splat(FLOOR_RISE) * (mean - floor))
         floor = vec_if_greater(floor, tiny, floor, zero)  # or long silence would end in slow denormal numbers
         vec_store(memory.floors + at, floor)

@@ -14,7 +14,7 @@ HURRY = 0.15  # the same logarithm, by which takes are shorter when joined
 UNEVENNESS = 0.12  # of the pace within a take
 WARP = 0.14  # the same as PACE, for frequency
 COLOUR_DB = 3.5  # the size of a microphone's curve
-ROOM_SHARE, TELEPHONE_SHARE, GAIN_CONTROL_SHARE, TRIMMED_SHARE, UNPAUSED_SHARE = 0.3, 0.1, 0.15, 0.15, 0.75
+ROOM_SHARE, TELEPHONE_SHARE, GAIN_CONTROL_SHARE, TRIMMED_SHARE, UNPAUSED_SHARE = 0.3, 0.1, 0.15, 0.2, 0.75
 MARGINS = (3, 40)  # frames around a scene's speech
 JITTER_FRAMES = 4096
 

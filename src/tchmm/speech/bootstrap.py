@@ -12,7 +12,7 @@ from tchmm.arrays import Floats, Ints
 from tchmm.hmm.networks import BACKGROUND, FIRST_STATE
 from tchmm.speech.encoder import Encoder
 
-STEPS_A_STATE = 2.0
+STEPS_A_STATE = 2.2
 FEWEST_STATES, MOST_STATES = 3, 64
 WORD_ROUNDS, STATE_ROUNDS = 8, 3  # of alignment: to find the words of sentences, and then their states
 DOUBT = 0.3  # of the odds of clear speech

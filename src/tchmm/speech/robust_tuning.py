@@ -29,18 +29,18 @@ PREFIX_CHANCE = 0.2  # at which the start of a phrase could pass for another wor
 # What `benchmarks/calibration.py` finds over many models. Each model moves its own priors from there.
 USUAL = Calibration(
     np.array(
-        [[0.04, 0.45, 0.52, 0.17, -10.96, -1.68, -0.13, -0.18], [0.29, 0.57, -0.61, 0.29, 9.71, -0.7, 0.0, 0.0]],
+        [[0.02, 0.28, 0.53, 0.33, -7.54, -0.55, -0.15, -0.22], [0.25, 0.59, -0.07, 0.1, 7.56, -2.88, 0.0, 0.0]],
         np.float32,
     ).T.copy(),
-    np.array([[5.5, -7.4], [5.2, -10.5], [4.2, -11.5], [8.5, -4.4]], np.float32),
+    np.array([[2.8, -4.1], [2.3, -6.9], [1.3, -7.9], [5.8, -1.1]], np.float32),
     sharpness=0.1,
     least_speech=5,
     most_speech_beside=45,
 )
-SHIFTS, SHIFT_SPREAD = np.linspace(-3, 3, 25), 0.7  # of those priors
+SHIFTS, SHIFT_SPREAD = np.linspace(-3, 3, 25), 0.5  # of those priors
 RIVAL_SHARES = (1.5, 0.15)  # beside 1 for the words
 REAL_LEAD = 2.5  # log odds by which real words come nearer than generated ones
-MOST_EXAMPLES = 300  # that held-out takes and their noisy versions count as, however many there are
+MOST_EXAMPLES = 100  # that held-out takes and their noisy versions count as, however many there are
 
 
 def _scores(engine: RobustEngine, clips: Sequence[Floats]) -> Scores:
