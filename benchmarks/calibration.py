@@ -44,7 +44,7 @@ CONDITIONS = {
     "music": (NO_SPEECH, Setting.STREAM, 3),
 }
 # Log odds, chosen by `listening.py --tuning` and `sentences.py --tuning`.
-WARIER_ANYWHERE, SURER_IN_A_SENTENCE = 1.0, 3.0
+WARIER_ANYWHERE, SURER_IN_A_SENTENCE = 1.0, 3.5
 LONG = ("talk", "sounds", "music")
 
 

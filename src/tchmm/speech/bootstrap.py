@@ -15,7 +15,7 @@ from tchmm.speech.encoder import Encoder
 STEPS_A_STATE = 2.2
 FEWEST_STATES, MOST_STATES = 3, 64
 WORD_ROUNDS, STATE_ROUNDS = 8, 3  # of alignment: to find the words of sentences, and then their states
-DOUBT = 0.3  # of the odds of clear speech
+DOUBT = (0.0, 0.45)  # of the odds of clear speech: around a lone word, whose weak ends count, and in a sentence
 PRIOR_STEPS = 6  # of any speech, in the mean of each state: a rare word then leaves its bounds to its neighbours
 GAUSSIAN_WEIGHT, SPEECH_WEIGHT = 0.15, 1.5  # the features of neighbouring steps tell much the same
 
@@ -49,9 +49,9 @@ def best_path(scores: Floats, columns: Ints) -> Ints | None:
     return kernels.viterbi.viterbi(scores, arcs, None, start, start[::-1], None, None)[1]
 
 
-def _clear_speech(odds: Floats) -> Floats:
+def _clear_speech(odds: Floats, doubt: float) -> Floats:
     """Hum and breath leave the encoder in doubt, so a word must stand out among the take's own odds."""
-    clear: Floats = np.clip(odds - DOUBT * max(float(np.quantile(odds, 0.9)), 0), -4, 4)
+    clear: Floats = np.clip(odds - doubt * max(float(np.quantile(odds, 0.9)), 0), -4, 4)
     return clear
 
 
@@ -62,7 +62,7 @@ class Aligner:
         """`known`: the numbers of states of the first words, where a model already has them."""
         self._takes, self._known = takes, known
         self._precision = np.linalg.inv(encoder.covariance("speech") + 0.02 * np.eye(len(encoder.usual_speech)))
-        self._speech = [_clear_speech(encoder.speech_odds(take.features)) for take in takes]
+        self._speech = [_clear_speech(encoder.speech_odds(take.features), DOUBT[len(take.words) > 1]) for take in takes]
         self._words = np.concatenate([take.words for take in takes])
         spoken = list(map(self._spoken_steps, takes, self._speech))
         lengths = self._guess_lengths(np.array([len(steps) for steps in spoken]), n_words)

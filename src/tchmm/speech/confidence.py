@@ -12,6 +12,7 @@ from tchmm.kernels import word_search
 Field = word_search.Field
 MEASURES = slice(int(Field.OVER_SPEECH), int(Field.ELSEWHERE))  # of a word's row
 N_MEASURES = MEASURES.stop - MEASURES.start
+SENTENCE_WARINESS = 0.4  # log odds against a sentence, for each of speech beside or inside it
 RIVALS = ("other speech", "no speech")
 
 
@@ -51,5 +52,9 @@ class Calibration:
     def of_sentence(self, rows: Floats, setting: Setting) -> float:
         """The words' evidence adds up against one prior, but a sentence is no likelier than its weakest word."""
         each = self.log_odds(rows, Setting.SENTENCE, paused=setting != Setting.ANYWHERE)
+        # A word too many leaves speech beside a sentence that is otherwise sound.
+        beside = rows[:, Field.ELSEWHERE] if setting == Setting.CLIP else rows[:, Field.BEFORE : Field.ELSEWHERE]
+        if len(rows) > 1 and setting != Setting.ANYWHERE:
+            each[:, 0] -= SENTENCE_WARINESS * beside.max()
         whole = each.sum(axis=0) + self.priors[setting] - self.priors[Setting.SENTENCE]
         return float(chance_of(np.vstack([each, whole])).min())

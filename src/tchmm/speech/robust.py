@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 # Plain numbers index an array sooner.
 CLIP, WORD, FIRST, STOP = map(int, (Field.CLIP, Field.WORD, Field.FIRST, Field.STOP))
 OPENS, ELSEWHERE, N_FIELDS = map(int, (Field.OPENS, Field.ELSEWHERE, Field.N_FIELDS))
-OPEN_PAUSE, LONGEST_PAUSE = 0.6, 1.5  # seconds: that end a sentence which could go on, and that one may hold
+# Seconds of pause: that end a sentence of a grammar, that end one which could go on, and that one may hold.
+FINAL_PAUSE, OPEN_PAUSE, LONGEST_PAUSE = 0.24, 0.6, 1.5
 BLOCK_SAMPLES = 1 << 16  # a stream scores no more at once
 KEPT_NETWORKS = 32
 
@@ -118,13 +119,13 @@ class RobustEngine:
         probabilities, confidence, start, end = self._weigh(rows, said)
         counts = np.full(len(rows), log_additions)
         words = Evidence(probabilities, confidence, [None] * len(rows), start, end, counts, counts * 0)
-        whole = 1.0 if setting is None else self.calibration.of_sentence(rows, setting) * np.prod(confidence / said)
+        whole = 1.0 if setting is None else self.calibration.of_sentence(rows, setting) * np.min(confidence / said)
         return Heard(words, rows[:, WORD].astype(np.intp).tolist(), said, float(whole))
 
     def transcribe(
         self, prepared: Scores, grammar: "Grammar | None", alpha: float | None, beam: float | None = None
     ) -> tuple[list[Heard | None], Ints]:
-        """Each clip's sentence and log-additions. Under a grammar, a clip with other speech beside it has none."""
+        """Each clip's sentence and log-additions."""
 
         def make() -> "Network":
             graph = grammar.graph if grammar else networks.any_order(self._words)
@@ -135,8 +136,7 @@ class RobustEngine:
         bounds = rows[:, CLIP].searchsorted(np.arange(len(clips) + 1)).tolist()
         for (first, stop), count in zip(pairwise(bounds), additions.tolist(), strict=True):
             own = rows[first:stop]
-            nothing = first == stop or (grammar and own[:, ELSEWHERE].max() > self.calibration.most_speech_beside)
-            sentences.append(None if nothing else self.heard(own, Setting.CLIP if grammar else None, count))
+            sentences.append(self.heard(own, Setting.CLIP if grammar else None, count) if len(own) else None)
         return sentences, additions
 
     def loads(self, prepared: Scores) -> Loads:
@@ -172,8 +172,10 @@ class RobustEngine:
     def word_stream(
         self, alpha: float | None, grammar: "Grammar | None" = None, anywhere: bool = False, beam: float | None = None
     ) -> "kernels.word_search.WordStream":
-        seconds = [self.pause, max(self.pause, OPEN_PAUSE), max(self.pause, LONGEST_PAUSE), limits.SENTENCE_SECONDS]
-        *pauses, sentence_steps = (max(round(length / self.acoustics.step_seconds), 1) for length in seconds)
+        seconds = np.maximum(
+            [FINAL_PAUSE if grammar else 0, OPEN_PAUSE, LONGEST_PAUSE, limits.SENTENCE_SECONDS], self.pause
+        )
+        *pauses, sentence_steps = (max(round(length / self.acoustics.step_seconds), 1) for length in seconds.tolist())
 
         def make() -> "Network":
             graph = grammar.graph if grammar else networks.one_of(self._words)

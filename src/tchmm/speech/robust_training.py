@@ -29,9 +29,9 @@ N_FOLDS = 5  # one is held out
 # Each round's share of the updates, and its pace: to a first alignment, on trusted takes, and on all.
 ROUNDS = ((0.2, 1.0), (0.45, 1.0), (0.35, 0.6))
 GROWING_PACE = 0.5
-STEPS_AN_UPDATE, MOST_UPDATES = 130, 12_000  # of the scenes
-JITTER = (0.3, 0.9)  # with many takes of a word, and with three
-SHORTEST_PAUSE = 0.06  # seconds; the encoder has heard 0.12 more
+STEPS_AN_UPDATE, MOST_UPDATES = 100, 12_000  # of the scenes
+JITTER = (0.15, 0.9)  # with many takes of a word, and with three
+SHORTEST_PAUSE = 0.09  # seconds; the encoder has heard 0.12 more
 WORD_COST, UNTESTED_ALPHA = 5.0, 0.1
 
 
