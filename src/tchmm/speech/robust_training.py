@@ -28,7 +28,7 @@ from tchmm.speech.takes import Take
 N_FOLDS = 5  # one is held out
 # Each round's share of the updates, and its pace: to a first alignment, on trusted takes, and on all.
 ROUNDS = ((0.2, 1.0), (0.45, 1.0), (0.35, 0.6))
-GROWING_PACE = 0.5
+GROWING_PACE = 0.25
 STEPS_AN_UPDATE, MOST_UPDATES = 100, 12_000  # of the scenes
 JITTER = (0.15, 0.9)  # with many takes of a word, and with three
 SHORTEST_PAUSE = 0.09  # seconds; the encoder has heard 0.12 more
@@ -74,7 +74,7 @@ class _Trainer:
         counts = np.bincount(np.concatenate(course.said), minlength=course.n_words)
         self._weights = np.array([np.mean(counts[list(words)] ** -0.7) for words in course.said])
         n_heard, n_said = np.count_nonzero(counts), counts.sum()
-        self.n_scenes = int(max(np.clip(250 * n_said**0.5, 1500, 12_000), 100 * n_heard))
+        self.n_scenes = int(max(np.clip(250 * n_said**0.5, 1500, 12_000), 100 * n_heard) / (2 if base else 1))
         jitter = JITTER[0] + (JITTER[1] - JITTER[0]) * min(3 * n_heard / n_said, 1) ** 0.5
         teacher = None
         if base and base.memory and isinstance(base.acoustics, EncoderAcoustics):

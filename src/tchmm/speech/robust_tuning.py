@@ -29,16 +29,16 @@ PREFIX_CHANCE = 0.2  # at which the start of a phrase could pass for another wor
 # What `benchmarks/calibration.py` finds over many models. Each model moves its own priors from there.
 USUAL = Calibration(
     np.array(
-        [[0.02, 0.28, 0.53, 0.33, -7.54, -0.55, -0.15, -0.22], [0.25, 0.59, -0.07, 0.1, 7.56, -2.88, 0.0, 0.0]],
+        [[0.08, 0.23, 0.43, 0.32, -5.53, -0.02, -0.13, -0.21], [0.28, 0.6, -0.17, 0.05, 6.65, -3.94, 0.0, 0.0]],
         np.float32,
     ).T.copy(),
-    np.array([[2.8, -4.1], [2.3, -6.9], [1.3, -7.9], [5.8, -1.1]], np.float32),
+    np.array([[0.9, -3.9], [0.8, -5.9], [-0.2, -6.9], [4.4, -0.4]], np.float32),
     sharpness=0.1,
     least_speech=5,
     most_speech_beside=45,
 )
 SHIFTS, SHIFT_SPREAD = np.linspace(-3, 3, 25), 0.5  # of those priors
-RIVAL_SHARES = (1.5, 0.15)  # beside 1 for the words
+RIVAL_SHARES = (2.0, 0.2)  # beside 1 for the words
 REAL_LEAD = 2.5  # log odds by which real words come nearer than generated ones
 MOST_EXAMPLES = 100  # that held-out takes and their noisy versions count as, however many there are
 
