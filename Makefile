@@ -5,7 +5,7 @@ export PATH := $(abspath $(BIN)):$(PATH)
 KERNELS := setup.py $(foreach end,pyx pxd pxi h,$(wildcard src/tchmm/*.$(end) src/tchmm/_kernels/*.$(end)))
 CYTHON := $(filter-out setup.py %.h,$(KERNELS))
 
-.PHONY: demo test lint sanitize ports packages fuzz subtitles bench accuracy listening clean
+.PHONY: demo test lint sanitize ports packages fuzz subtitles bench accuracy listening sentences clean
 
 demo: $(VENV)/built
 	$(BIN)/tchmm compare
@@ -41,6 +41,9 @@ accuracy: $(VENV)/built
 
 listening: $(VENV)/built
 	$(BIN)/python benchmarks/listening.py
+
+sentences: $(VENV)/built
+	$(BIN)/python benchmarks/sentences.py
 
 clean:
 	rm -rf build dist src/*.egg-info $(VENV)/built
