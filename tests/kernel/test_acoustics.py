@@ -61,7 +61,7 @@ def assert_streams_as_clips(scorer, recordings, cut):
     for number, samples in enumerate(recordings):
         *chunks, last = np.split(samples, cut(len(samples)))
         found = np.concatenate([*map(stream.feed, chunks), stream.feed(last, True)])
-        assert np.array_equal(found, expected.of(number))
+        assert np.array_equal(found, expected.rows[expected.starts[number] : expected.starts[number + 1]])
 
 
 @settings(max_examples=25)

@@ -65,8 +65,6 @@ def test_scores_paths_and_counts_match_the_reference(n_states, n_dimensions, kin
             path = path_of(found.durations[i, states])
             assert (found.scores[i, word], found.log_additions[i, word]) == (pytest.approx(score, abs=0.01), additions)
             assert path_score(path, emissions, matrix, slots) == pytest.approx(score, abs=0.01)
-            along = np.bincount(path, emissions[np.arange(len(path)), path])
-            assert kind[1] or found.state_scores[i, states] == pytest.approx(along, abs=0.01)
             cells += live_cells(lengths[i], matrix, slots, *default_ends(matrix, None, None)).sum()
         assert found.gaussians[i] == kind[0] * (lengths[i] if kind[1] else cells)
 

@@ -1,4 +1,4 @@
-"""The mel bands of the robust front end, and shapes to vary them with."""
+"""The mel bands that the encoder hears, and shapes to vary them with."""
 
 from __future__ import annotations  # or naming a Generator would load numpy.random at every start
 
@@ -10,6 +10,8 @@ from tchmm.arrays import Floats
 from tchmm.audio.endpoints import low_level
 from tchmm.audio.spectra import emphasis_gain, mel_edges, upsampled_analyser
 
+N_WARPS = 21
+
 
 def from_db(decibels: Floats | float) -> Floats:
     gain: Floats = np.exp(np.asarray(decibels, np.float32) * np.float32(np.log(10) / 10))
@@ -20,12 +22,12 @@ class Bands:
     def __init__(self, rate: int, full_rate: int, count: int) -> None:
         """Audio at `rate`, in the bands of audio at `full_rate`."""
         self.rate, self.count = rate, count
-        self.analyser = upsampled_analyser(rate, full_rate, count)
+        self._analyser = upsampled_analyser(rate, full_rate, count)
         self.hertz = mel_edges(full_rate, count)[1:-1]
         self.to_power: Floats = 1 / emphasis_gain(self.hertz, full_rate).astype(np.float32)  # sums them to the wave's
 
     def powers(self, samples: Floats) -> Floats:
-        return self.analyser.powers(samples)
+        return self._analyser.powers(samples)
 
     def narrowed(self, powers: Floats) -> Floats:
         """Powers of audio at the full rate, as at this one: the bands above it hear only what leaks from the others."""
@@ -62,9 +64,9 @@ class Bands:
         """(bands, n) smooth random curves, about 1 in size."""
         return self._ripples[:, :detail] @ rng.standard_normal((detail, n), np.float32)
 
-    def warps(self, most: float, n: int = 21) -> Floats:
-        """(n, bands, bands) matrices that scale frequency by up to e^±most, as another vocal tract would."""
+    def warps(self, most: float) -> Floats:
+        """(N_WARPS, bands, bands) matrices that scale frequency by up to e^±most, as another vocal tract would."""
         place = np.log(self.hertz + 100)
-        sources = [np.log(self.hertz * np.exp(amount) + 100) for amount in np.linspace(-most, most, n)]
+        sources = [np.log(self.hertz * np.exp(amount) + 100) for amount in np.linspace(-most, most, N_WARPS)]
         matrices = [[np.interp(source, place, band) for band in np.eye(self.count)] for source in sources]
         return np.array(matrices, np.float32).transpose(0, 2, 1).copy()

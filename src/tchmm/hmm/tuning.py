@@ -59,13 +59,9 @@ def fit_sharpness(scores: Floats, labels: Ints, most: float) -> float:
 
 
 def choose_alpha(
-    scores_at: Callable[[float | None], Floats],
-    labels: Ints,
-    most_sharpness: float,
-    n_examples: int,
-    acceptable: Callable[[float], bool] = lambda alpha: True,
+    scores_at: Callable[[float | None], Floats], labels: Ints, most_sharpness: float, n_examples: int
 ) -> float:
-    """The narrowest `acceptable` slots that do as well as none. The scores may hold each example several times."""
+    """The narrowest slots that do as well as none. α may be negative only if `n_examples` is `ENOUGH_TO_NARROW`."""
 
     # The chance given to the right label varies less from sample to sample than a count of errors.
     def expected_accuracy(alpha: float | None) -> float:
@@ -75,7 +71,7 @@ def choose_alpha(
 
     wanted = expected_accuracy(None) - TOLERANCE
     candidates = (alpha for alpha in ALPHAS if alpha >= 0 or n_examples >= ENOUGH_TO_NARROW)
-    return next((alpha for alpha in candidates if expected_accuracy(alpha) >= wanted and acceptable(alpha)), ALPHAS[-1])
+    return next((alpha for alpha in candidates if expected_accuracy(alpha) >= wanted), ALPHAS[-1])
 
 
 class Tuning(NamedTuple):

@@ -23,7 +23,6 @@ class Traces(NamedTuple):
     log_additions: Ints
     gaussians: Ints
     durations: Ints  # (sequences, states): frames that each word's best path spends in each of its states
-    state_scores: Floats  # (sequences, states): the emission scores summed over those frames; for mixtures
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,7 +136,7 @@ class WordModels:
     ) -> Traces:
         """`decode` with the best paths, for every word or for one."""
         models = self if word is None else self.only(word)
-        return Traces(*kernels.words.decode(models.compiled, list(sequences), alpha, beam, True))
+        return Traces(*kernels.words.decode(models.compiled, list(sequences), alpha, beam, True)[:4])
 
 
 def softmax(scores: Floats) -> Floats:

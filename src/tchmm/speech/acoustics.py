@@ -26,9 +26,6 @@ class Scores(NamedTuple):
     rows: Floats  # (steps, columns)
     starts: Ints  # (clips + 1,)
 
-    def of(self, clip: int) -> Floats:
-        return self.rows[self.starts[clip] : self.starts[clip + 1]]
-
 
 class ScoreStream(Protocol):
     def feed(self, samples: Floats, last: bool = False) -> Floats: ...

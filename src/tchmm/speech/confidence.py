@@ -13,7 +13,6 @@ Field = word_search.Field
 MEASURES = slice(int(Field.OVER_SPEECH), int(Field.ELSEWHERE))  # of a word's row
 N_MEASURES = MEASURES.stop - MEASURES.start
 SENTENCE_WARINESS = 0.4  # log odds against a sentence, for each of speech beside or inside it
-RIVALS = ("other speech", "no speech")
 
 
 class Setting(IntEnum):
@@ -26,15 +25,15 @@ class Setting(IntEnum):
 
 
 def chance_of(log_odds: Floats) -> Floats:
-    """Of a word, from its log odds against each of its `RIVALS` along the last axis."""
+    """Of a word, from its log odds against its two rivals along the last axis: other speech, and no speech."""
     chance: Floats = 1 / (1 + np.exp(-np.maximum(log_odds, -50)).sum(axis=-1))
     return chance
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    weights: Floats  # (N_MEASURES, RIVALS): log odds are linear in the measures
-    priors: Floats  # (settings, RIVALS)
+    weights: Floats  # (N_MEASURES, rivals): log odds are linear in the measures
+    priors: Floats  # (settings, rivals)
     sharpness: float  # of the softmax over the words' scores
     least_speech: float  # log odds, that a clip must hold somewhere
     most_speech_beside: float  # and that it may hold beside its word
@@ -45,7 +44,7 @@ class Calibration:
         return weights
 
     def log_odds(self, rows: Floats, setting: Setting, paused: bool = True) -> Floats:
-        """(rows, RIVALS). Speech beside a word counts against it only where it should be `paused`."""
+        """(rows, rivals). Speech beside a word counts against it only where it should be `paused`."""
         odds: Floats = rows[:, MEASURES] @ (self.weights if paused else self._in_running_speech) + self.priors[setting]
         return odds
 

@@ -53,7 +53,7 @@ def _rows(engine: RobustEngine, clips: Sequence[Floats], alpha: float | None) ->
 
 
 def _calibrated(engine: RobustEngine, rows: Floats, words: Ints, rivals: Sequence[Floats], n_takes: int) -> Calibration:
-    """The sharpness and the priors that are likeliest for held-out words, and for examples of their `RIVALS`."""
+    """The sharpness and the priors that are likeliest for held-out words, and for examples of their two `rivals`."""
     usual, scores, weight = engine.calibration, engine.word_scores(rows), min(4 * n_takes, MOST_EXAMPLES)
     shifts = np.stack(np.meshgrid(SHIFTS, SHIFTS), axis=-1).reshape(-1, 1, 2)
 

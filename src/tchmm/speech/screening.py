@@ -14,7 +14,7 @@ REPEAT_LENGTH = 1.9  # times the word's median length
 REPEAT_DIP_DB = 20.0
 
 
-def median_frames(takes: Sequence[Take]) -> dict[int, float]:
+def _median_frames(takes: Sequence[Take]) -> dict[int, float]:
     lengths = defaultdict(list)
     for take in takes:
         lengths[take.word].append(take.speech.shape[1])
@@ -57,7 +57,7 @@ def screen(takes: Sequence[Take], texts: Sequence[tuple[str, ...]]) -> tuple[lis
         elif (original := first_seen.setdefault((take.word, *take.fingerprint), take)) is not take:
             problems[index] = f"is a copy of {original.name}"
     kept = sound()
-    usual = median_frames([takes[i] for i in kept])
+    usual = _median_frames([takes[i] for i in kept])
     for index in kept:
         text = texts[takes[index].word]
         if len(text) == 1 and _looks_repeated(takes[index], usual[takes[index].word]):
