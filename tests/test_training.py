@@ -179,6 +179,15 @@ def test_the_paper_preset_has_the_same_interface(tmp_path):
     assert [result.word for result in recognizer.stream(RATE).feed(in_a_row(clips[::8])[0])] == words[::8]
 
 
+def test_progress_reaches_its_total_and_warnings_point_at_the_caller():
+    clip, reached = one_voice("no")["no"], {}
+    model = tchmm.train([clip], ["no"], sample_rate=RATE, progress=lambda stage, *ends: reached.update({stage: ends}))
+    assert [done == total for done, total in reached.values()] == [True, True]
+    with pytest.warns(tchmm.TakeWarning, match="clip 1 holds no speech") as caught:
+        model.learn([clip, hiss(1)], ["no", "no"], RATE)
+    assert caught[0].filename == __file__
+
+
 def test_all_unreadable_recordings_are_named_before_training(tmp_path):
     stages = []
     (tmp_path / "b.wav").write_text("not audio")

@@ -98,11 +98,12 @@ class _Trainer:
     def run(self, pool: Pool, share: float, pace: float) -> RobustEngine:
         course, base, n_updates = self.course, self.course.base, int(share * self._n_updates)
         self.material.label(self.aligner.classes())
+        total = sum(int(own * self._n_updates) for own, _ in ROUNDS)
         layers = self.head.run(
             self.material.steps(pool),
             n_updates,
             pace * (GROWING_PACE if base else 1),
-            lambda: self.progress("training", next(self._n_done), self._n_updates),
+            lambda: self.progress("training", next(self._n_done), total),
         )
         acoustics = EncoderAcoustics(course.bands.rate, course.encoder, *layers)
         if base:

@@ -1,5 +1,6 @@
 """`tchmm.train`: recordings in, a recognizer out."""
 
+import inspect
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
@@ -124,9 +125,17 @@ class _Recordings:
         )
 
 
-def _warn(problems: Sequence[str]) -> None:
+def _warn(message: str) -> None:
+    """At the line that called `train` or `learn`, which lie at different depths."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, TakeWarning, stacklevel=level)
+
+
+def _name_the_left_out(problems: Sequence[str]) -> None:
     for problem in problems:
-        warnings.warn(f"left out: {problem}", TakeWarning, stacklevel=4)
+        _warn(f"left out: {problem}")
 
 
 def _listed(clips: Sequence[Clip] | None, name: str) -> list[Clip]:
@@ -155,8 +164,7 @@ def _name_the_seldom(takes: Sequence[Take], texts: Sequence[tuple[str, ...]], kn
     counts = Counter(word for take in takes for word in texts[take.word] if word not in known)
     in_sentences = {word for text in texts if len(text) > 1 for word in text}
     if seldom := [f"{word!r} ({n})" for word, n in sorted(counts.items()) if n < SELDOM and word in in_sentences]:
-        message = f"these words are heard too seldom to be learned well: {', '.join(seldom)}; record more of each"
-        warnings.warn(message, TakeWarning, stacklevel=4)
+        _warn(f"these words are heard too seldom to be learned well: {', '.join(seldom)}; record more of each")
 
 
 def _train_robust(
@@ -170,14 +178,14 @@ def _train_robust(
     )
     others = [take for take in takes if take.word < 0]
     kept, problems = screen([take for take in takes if take.word >= 0], texts)
-    _warn(problems + [f"{take.name} holds no speech" for take in others if take.span is None])
+    _name_the_left_out(problems + [f"{take.name} holds no speech" for take in others if take.span is None])
     _name_the_seldom(kept, texts, words[: len(base.chains.offsets) - 1] if base else [])
     numbers = {word: number for number, word in enumerate(words)}
     said = [tuple(numbers[word] for word in texts[take.word]) for take in kept]
     ignored = [part for take in others for part in take.parts(UNKNOWN_FRAMES)]
     course = Course(encoder, bands, kept, said, len(words), recordings.speakers_of(kept), ignored, noises, base)
     engine, tuning, mislabelled = train_robust(course, seed, recordings.n_jobs, recordings.progress)
-    _warn(
+    _name_the_left_out(
         [
             f"{kept[i].name} is labelled {words[said[i][0]]!r} but sounds like {words[heard]!r}"
             for i, heard in mislabelled.items()
@@ -196,7 +204,7 @@ def _train_paper(recordings: _Recordings, front_end: Cepstra, recipe: Recipe, tu
         raise InputError('the "paper" preset knows isolated words only; train on sentences with the default preset')
     takes = recordings.read(describe, [])
     kept = [take for take in takes if take.span]
-    _warn([f"{take.name} holds no speech" for take in takes if not take.span])
+    _name_the_left_out([f"{take.name} holds no speech" for take in takes if not take.span])
     for word in set(range(len(recordings.vocabulary))) - {take.word for take in kept}:
         raise CorpusError(f"no recording of {recordings.vocabulary[word]!r} holds speech; record again")
     sequences, words = [take.features for take in kept], np.array([take.word for take in kept])
@@ -241,8 +249,7 @@ def train(
     if plainly_sentences(
         [" ".join(recordings.texts[i]) for i in recordings.words.tolist() if len(recordings.texts[i]) == 1]
     ):
-        message = "these texts look like sentences, but each is learned as one phrase; to learn their words, split them"
-        warnings.warn(message, TakeWarning, stacklevel=2)
+        _warn("these texts look like sentences, but each is learned as one phrase; to learn their words, split them")
     if preset == "robust":
         return _train_robust(recordings, noise, unknown, seed, None)
     if noise or unknown:
