@@ -10,7 +10,7 @@ import numpy as np
 from tchmm.arrays import Floats, Ints
 from tchmm.audio.bands import Bands
 from tchmm.hmm.holdout import held_out_part
-from tchmm.hmm.networks import FIRST_STATE, WordChains
+from tchmm.hmm.networks import FIRST_STATE, LONGEST_SLOT, WordChains
 from tchmm.hmm.slots import learn_step_slots
 from tchmm.hmm.tuning import Tuning
 from tchmm.parallel import Progress, one_blas_thread
@@ -91,7 +91,7 @@ class _Trainer:
     def pool(self, takes: Ints, share: float) -> Pool:
         weights = self._weights * np.isin(np.arange(len(self._weights)), takes)
         seed = self._seed, next(self._n_pools)
-        pool = self.material.pool(weights, self.single, round(share * self.n_scenes), seed, self.n_jobs)
+        pool = self.material.pool(weights, self.single, max(round(share * self.n_scenes), 1), seed, self.n_jobs)
         self._n_updates = self._n_updates or min(round(len(pool.sources) / share / STEPS_AN_UPDATE), MOST_UPDATES)
         return pool
 
@@ -120,7 +120,8 @@ class _Trainer:
         if base:
             chains.slots[: len(base.chains.slots)] = base.chains.slots
         for word, durations in self.aligner.durations(range(len(self.spoken))).items():
-            own, learned = chains.slots[chains.states(word)], learn_step_slots(durations)
+            # A few uneven takes can give a slot too long for a model file.
+            own, learned = chains.slots[chains.states(word)], np.minimum(learn_step_slots(durations), LONGEST_SLOT)
             own[:, 0], own[:, 1] = np.minimum(own[:, 0], learned[:, 0]), np.maximum(own[:, 1], learned[:, 1])
         return chains
 
