@@ -105,7 +105,7 @@ def test_bad_takes_are_named_and_left_out():
     assert recognizer.summary.clips == 12
 
 
-def test_a_suspect_take_stays_if_the_network_hears_its_word(monkeypatch):
+def test_a_suspect_take_stays_if_the_model_hears_its_word(monkeypatch):
     monkeypatch.setattr(robust_training, "find_suspects", lambda *_: np.array([0, 5]))
     recognizer = tchmm.train(*few(one_voice("no", "seven"), 4), sample_rate=RATE)
     assert recognizer.summary.clips == 8

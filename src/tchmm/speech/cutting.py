@@ -44,9 +44,8 @@ def _groupings(samples: Floats, rate: int, n_words: int) -> list[Ints]:
     # A phrase has loud parts of its own.
     if n_words == 1 and len(samples) > LOUD_SECONDS * rate and len(loud := _loud_parts(samples, rate)) > 2:
         ways.append(loud)
-    if (
-        n_words > 1 and len(utterances) and not len(spoken := join_runs(utterances, LONGEST_GAP)) % n_words
-    ):  # a phrase with even pauses
+    # A phrase with even pauses.
+    if n_words > 1 and len(utterances) and not len(spoken := join_runs(utterances, LONGEST_GAP)) % n_words:
         ways.append(np.stack([spoken[::n_words, 0], spoken[n_words - 1 :: n_words, 1]], axis=1))
     distinct = {}
     for way in ways:

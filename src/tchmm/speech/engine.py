@@ -17,7 +17,7 @@ class Evidence(NamedTuple):
     start: Floats  # seconds
     end: Floats
     log_additions: Ints
-    gaussians: Ints
+    gaussians: Ints  # densities evaluated; or the head's scores, which take their place
 
 
 class Heard(NamedTuple):

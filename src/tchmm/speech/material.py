@@ -16,10 +16,12 @@ from tchmm.speech.encoder import FRAMES_A_STEP, Encoder
 from tchmm.speech.head_training import Steps, to_levels
 from tchmm.speech.takes import Take
 
-GENERATED_SHARE, FLICKER, NEAR_MISS_WEIGHT = 0.5, 0.5, 3
+FLICKER = 0.5  # the power of a noise's flicker that generated words are given
+NEAR_MISS_WEIGHT = 3
 N_MADE_UP, N_LONE_SOUNDS = 300, 60
 # Shares of the takes drawn, beside 1 for the words.
-MADE_UP_SHARE, UNKNOWN_SHARE, LONE_SOUND_SHARE, CLIPPED_SHARE = 0.06, 0.35, 0.02, 0.15
+GENERATED_SHARE, MADE_UP_SHARE, UNKNOWN_SHARE, LONE_SOUND_SHARE = 0.5, 0.06, 0.35, 0.02
+CLIPPED_SHARE = 0.15  # of the words
 QUIET_SHARE, NOISELESS_SHARE, NOISE_ONLY_SHARE, JOINED_SHARE = 0.2, 0.08, 0.03, 0.3  # of the scenes
 LOWEST_SNR = -5.0
 SCENES_AT_ONCE = 64
@@ -93,10 +95,8 @@ class Material:
         shares = [UNKNOWN_SHARE, GENERATED_SHARE, MADE_UP_SHARE, LONE_SOUND_SHARE]
         self._weights = np.append(np.zeros(n_takes), np.repeat(shares / np.maximum(counts, 1), counts))
         order = len(powers) + rng.permutation(len(generated))
-        self.unheard, self.heard = np.split(
-            order, [len(order) // 6]
-        )  # of the generated words; the first are for tuning
-        self._weights[self.unheard] = 0
+        self.generated_held_out, self.generated_in_training = np.split(order, [len(order) // 6])
+        self._weights[self.generated_held_out] = 0
         powers, spans = powers + made_up, [*spans, *(slice(0, word.shape[1]) for word in made_up)]
         self._labels = [np.full(take.shape[1], BACKGROUND, np.int32) for take in powers]
         for index in range(n_takes, len(powers) - N_LONE_SOUNDS):

@@ -26,7 +26,8 @@ class Result:
     """word: the word heard, or None; then `reason` says why.
     confidence: the chance that the best-ranked word is what was said.
     start, end: where that word lies, in seconds.
-    log_additions: the trellis's work, over all words.
+    log_additions: the trellis's work, over all words. Each word of a sentence has that of the whole, so do not add
+        them. In a stream it counts from the last sentence found, accepted or not.
 
     From a stream with a grammar, `word` is a whole sentence, `words` has a result for each of its words, and `tags`
     has the grammar's.

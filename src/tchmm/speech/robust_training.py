@@ -29,7 +29,7 @@ N_FOLDS = 5  # one is held out
 # Each round's share of the updates, and its pace: to a first alignment, on trusted takes, and on all.
 ROUNDS = ((0.2, 1.0), (0.45, 1.0), (0.35, 0.6))
 GROWING_PACE = 0.5
-STEPS_AN_UPDATE, MOST_UPDATES = 100, 12_000  # of the scenes
+STEPS_AN_UPDATE, MOST_UPDATES = 100, 12_000  # the scenes hold this many steps for each update
 JITTER = (0.15, 0.9)  # with many takes of a word, and with three
 SHORTEST_PAUSE = 0.09  # seconds; the encoder has heard 0.12 more
 WORD_COST, UNTESTED_ALPHA = 5.0, 0.1
@@ -89,6 +89,7 @@ class _Trainer:
         )
 
     def pool(self, takes: Ints, share: float) -> Pool:
+        """A share of all the scenes, from these takes. The first pool's size sets the number of updates."""
         weights = self._weights * np.isin(np.arange(len(self._weights)), takes)
         seed = self._seed, next(self._n_pools)
         pool = self.material.pool(weights, self.single, max(round(share * self.n_scenes), 1), seed, self.n_jobs)
@@ -113,10 +114,9 @@ class _Trainer:
         )
 
     def _chains(self) -> WordChains:
-        chains, base = (
-            WordChains(self.aligner.offsets, np.tile([np.inf, 0], (self.aligner.offsets[-1], 1))),
-            self.course.base,
-        )
+        """The slots of a model that grows only widen."""
+        offsets, base = self.aligner.offsets, self.course.base
+        chains = WordChains(offsets, np.tile([np.inf, 0], (offsets[-1], 1)))
         if base:
             chains.slots[: len(base.chains.slots)] = base.chains.slots
         for word, durations in self.aligner.durations(range(len(self.spoken))).items():
@@ -161,8 +161,8 @@ def train_robust(
 ) -> tuple[RobustEngine, Tuning | None, dict[int, int]]:
     """One run of training serves twice: part-way, with a fold still unseen, it sets α and the calibration.
 
-    Takes that may be mislabelled are unseen until then too. Those that are stay out, and come back with the word heard.
-    A model that grows keeps its settings, so it holds nothing else out.
+    Takes that may be mislabelled are unseen until then too. Those that are stay out, and the dict has the word
+    heard in each. A model that grows keeps its settings, so it holds nothing else out.
     """
     with one_blas_thread():
         trainer, everything, tuning = _Trainer(course, seed, n_jobs, progress), np.arange(len(course.takes)), None

@@ -22,7 +22,7 @@ from tchmm.speech.robust import STOP, WORD, RobustEngine
 
 TUNING_CLIPS = 400  # in each condition
 MOST_SHARPNESS = 0.3
-SURELY_ANOTHER = 0.9  # the probability of another word at which a suspect take is mislabelled
+SURELY_ANOTHER = 0.9  # the chance at which a suspect take, or a generated word, counts as the word heard
 CLEAN = 40.0  # dB
 NEAR_MISSES = 0.1  # of the generated words
 PREFIX_CHANCE = 0.2  # at which the start of a phrase could pass for another word
@@ -79,7 +79,7 @@ class Examiner:
 
     def near_misses(self, engine: RobustEngine) -> tuple[Ints, Ints]:
         """The generated words that come nearest to a word; and apart, those that are all but surely one."""
-        words = self._material.heard
+        words = self._material.generated_in_training
         chances = chance_of(engine.calibration.log_odds(self._rows_of(engine, words, CLEAN), Setting.CLIP))
         near = words[np.argsort(-chances)[: int(NEAR_MISSES * len(words))]]
         return near, words[chances > SURELY_ANOTHER]
@@ -113,7 +113,8 @@ class Examiner:
             words = np.array([self._takes[i].words[0] for i in np.concatenate([single, varied, varied, varied])])
             rows_at = cache(lambda alpha: _rows(engine, clips, alpha))
             alpha = choose_alpha(lambda a: engine.word_scores(rows_at(a)), words, MOST_SHARPNESS, 0)
-            others, noise = self._rows_of(engine, self._material.unheard, CLEAN), self._rows_of(engine, varied, -np.inf)
+            others = self._rows_of(engine, self._material.generated_held_out, CLEAN)
+            noise = self._rows_of(engine, varied, -np.inf)
             engine = replace(
                 engine,
                 alpha=alpha,

@@ -51,7 +51,7 @@ Describe = Callable[[Floats, bool], tuple[Floats, Floats, slice | None]]
 class _Reading(NamedTuple):
     whole: Take
     parts: Parts | None
-    cuts: list[Take]  # of those parts
+    cuts: list[Take]  # one for each of those parts
 
 
 class _Recordings:
@@ -145,6 +145,7 @@ def _listed(clips: Sequence[Clip] | None, name: str) -> list[Clip]:
 def _band_take(
     encoder: Encoder, bands: Bands, samples: Floats, is_sentence: bool
 ) -> tuple[Floats, Floats, slice | None]:
+    """The default preset's `Describe`."""
     powers, span = bands.powers(samples), find_endpoints(samples, bands.rate, PHRASE_PAUSE)
     if span is None or not bands.stands_out(powers, span):
         return powers[:, :0], powers[:, :0], None
