@@ -105,7 +105,7 @@ def test_bad_takes_are_named_and_left_out():
     assert recognizer.summary.clips == 12
 
 
-def test_a_suspect_take_stays_if_the_network_hears_its_word(monkeypatch):
+def test_a_suspect_take_stays_if_the_model_hears_its_word(monkeypatch):
     monkeypatch.setattr(robust_training, "find_suspects", lambda *_: np.array([0, 5]))
     recognizer = tchmm.train(*few(one_voice("no", "seven"), 4), sample_rate=RATE)
     assert recognizer.summary.clips == 8
@@ -177,6 +177,15 @@ def test_the_paper_preset_has_the_same_interface(tmp_path):
     )
     assert [recognizer.recognize(clip, RATE).word for clip in (np.zeros(0), np.zeros(RATE), hiss(1))] == [None] * 3
     assert [result.word for result in recognizer.stream(RATE).feed(in_a_row(clips[::8])[0])] == words[::8]
+
+
+def test_progress_reaches_its_total_and_warnings_point_at_the_caller():
+    clip, reached = one_voice("no")["no"], {}
+    model = tchmm.train([clip], ["no"], sample_rate=RATE, progress=lambda stage, *ends: reached.update({stage: ends}))
+    assert [done == total for done, total in reached.values()] == [True, True]
+    with pytest.warns(tchmm.TakeWarning, match="clip 1 holds no speech") as caught:
+        model.learn([clip, hiss(1)], ["no", "no"], RATE)
+    assert caught[0].filename == __file__
 
 
 def test_all_unreadable_recordings_are_named_before_training(tmp_path):

@@ -10,7 +10,7 @@ import numpy as np
 from tchmm.arrays import Floats, Ints
 from tchmm.audio.bands import Bands
 from tchmm.hmm.holdout import held_out_part
-from tchmm.hmm.networks import FIRST_STATE, WordChains
+from tchmm.hmm.networks import FIRST_STATE, LONGEST_SLOT, WordChains
 from tchmm.hmm.slots import learn_step_slots
 from tchmm.hmm.tuning import Tuning
 from tchmm.parallel import Progress, one_blas_thread
@@ -29,9 +29,9 @@ N_FOLDS = 5  # one is held out
 # Each round's share of the updates, and its pace: to a first alignment, on trusted takes, and on all.
 ROUNDS = ((0.2, 1.0), (0.45, 1.0), (0.35, 0.6))
 GROWING_PACE = 0.25
-STEPS_AN_UPDATE, MOST_UPDATES = 100, 12_000  # of the scenes
+STEPS_AN_UPDATE, MOST_UPDATES = 100, 12_000  # the scenes hold this many steps for each update
 JITTER = (0.15, 0.9)  # with many takes of a word, and with three
-SHORTEST_PAUSE = 0.09  # seconds; the encoder has heard 0.12 more
+SHORTEST_PAUSE = 0.06  # seconds; the encoder has heard 0.12 more
 WORD_COST, UNTESTED_ALPHA = 5.0, 0.1
 
 
@@ -75,12 +75,12 @@ class _Trainer:
         self._weights = np.array([np.mean(counts[list(words)] ** -0.7) for words in course.said])
         n_heard, n_said = np.count_nonzero(counts), counts.sum()
         self.n_scenes = int(max(np.clip(250 * n_said**0.5, 1500, 12_000), 100 * n_heard) / (2 if base else 1))
-        jitter = JITTER[0] + (JITTER[1] - JITTER[0]) * min(3 * n_heard / n_said, 1) ** 0.5
+        self.jitter = JITTER[0] + (JITTER[1] - JITTER[0]) * min(3 * n_heard / n_said, 1) ** 0.5
         teacher = None
         if base and base.memory and isinstance(base.acoustics, EncoderAcoustics):
             teacher = Teacher(base.acoustics, base.memory)
             self.realign(base.acoustics, [i for i, words in enumerate(course.said) if max(words) < self._n_known])
-        self.head = HeadTrainer(course.encoder, self.aligner.offsets, jitter, teacher, self.rng)
+        self.head = HeadTrainer(course.encoder, self.aligner.offsets, self.jitter, teacher, self.rng)
         self._n_updates, self._n_done, self._n_pools = 0, count(1), count()
 
     def realign(self, acoustics: EncoderAcoustics, takes: Sequence[int]) -> None:
@@ -89,20 +89,22 @@ class _Trainer:
         )
 
     def pool(self, takes: Ints, share: float) -> Pool:
+        """A share of all the scenes, from these takes. The first pool's size sets the number of updates."""
         weights = self._weights * np.isin(np.arange(len(self._weights)), takes)
         seed = self._seed, next(self._n_pools)
-        pool = self.material.pool(weights, self.single, round(share * self.n_scenes), seed, self.n_jobs)
+        pool = self.material.pool(weights, self.single, max(round(share * self.n_scenes), 1), seed, self.n_jobs)
         self._n_updates = self._n_updates or min(round(len(pool.sources) / share / STEPS_AN_UPDATE), MOST_UPDATES)
         return pool
 
     def run(self, pool: Pool, share: float, pace: float) -> RobustEngine:
         course, base, n_updates = self.course, self.course.base, int(share * self._n_updates)
         self.material.label(self.aligner.classes())
+        total = sum(int(own * self._n_updates) for own, _ in ROUNDS)
         layers = self.head.run(
             self.material.steps(pool),
             n_updates,
             pace * (GROWING_PACE if base else 1),
-            lambda: self.progress("training", next(self._n_done), self._n_updates),
+            lambda: self.progress("training", next(self._n_done), total),
         )
         acoustics = EncoderAcoustics(course.bands.rate, course.encoder, *layers)
         if base:
@@ -112,14 +114,14 @@ class _Trainer:
         )
 
     def _chains(self) -> WordChains:
-        chains, base = (
-            WordChains(self.aligner.offsets, np.tile([np.inf, 0], (self.aligner.offsets[-1], 1))),
-            self.course.base,
-        )
+        """The slots of a model that grows only widen."""
+        offsets, base = self.aligner.offsets, self.course.base
+        chains = WordChains(offsets, np.tile([np.inf, 0], (offsets[-1], 1)))
         if base:
             chains.slots[: len(base.chains.slots)] = base.chains.slots
         for word, durations in self.aligner.durations(range(len(self.spoken))).items():
-            own, learned = chains.slots[chains.states(word)], learn_step_slots(durations)
+            # A few uneven takes can give a slot too long for a model file.
+            own, learned = chains.slots[chains.states(word)], np.minimum(learn_step_slots(durations), LONGEST_SLOT)
             own[:, 0], own[:, 1] = np.minimum(own[:, 0], learned[:, 0]), np.maximum(own[:, 1], learned[:, 1])
         return chains
 
@@ -159,8 +161,8 @@ def train_robust(
 ) -> tuple[RobustEngine, Tuning | None, dict[int, int]]:
     """One run of training serves twice: part-way, with a fold still unseen, it sets α and the calibration.
 
-    Takes that may be mislabelled are unseen until then too. Those that are stay out, and come back with the word heard.
-    A model that grows keeps its settings, so it holds nothing else out.
+    Takes that may be mislabelled are unseen until then too. Those that are stay out, and the dict has the word
+    heard in each. A model that grows keeps its settings, so it holds nothing else out.
     """
     with one_blas_thread():
         trainer, everything, tuning = _Trainer(course, seed, n_jobs, progress), np.arange(len(course.takes)), None
@@ -172,7 +174,7 @@ def train_robust(
         engine = trainer.run(pool := trainer.pool(heard, share), *ROUNDS[0])
         assert isinstance(engine.acoustics, EncoderAcoustics)
         trainer.realign(engine.acoustics, everything.tolist())
-        examiner = robust_tuning.Examiner(course.encoder, trainer.material, trainer.spoken, trainer.rng)
+        examiner = robust_tuning.Examiner(course.encoder, trainer.material, trainer.spoken, trainer.jitter, trainer.rng)
         trainer.material.stress(*examiner.near_misses(engine))
         engine = trainer.run(pool := Pool.joined([pool, trainer.pool(heard, share)]), *ROUNDS[1])
         if len(held):

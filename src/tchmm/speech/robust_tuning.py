@@ -22,10 +22,10 @@ from tchmm.speech.robust import STOP, WORD, RobustEngine
 
 TUNING_CLIPS = 400  # in each condition
 MOST_SHARPNESS = 0.3
-SURELY_ANOTHER = 0.9  # the probability of another word at which a suspect take is mislabelled
+SURELY_ANOTHER = 0.9  # the chance at which a suspect take, or a generated word, counts as the word heard
 CLEAN = 40.0  # dB
 NEAR_MISSES = 0.1  # of the generated words
-PREFIX_CHANCE = 0.2  # at which the start of a phrase could pass for another word
+PREFIX_CHANCE = 0.4  # at which the start of a phrase could pass for another word
 # What `benchmarks/calibration.py` finds over many models. Each model moves its own priors from there.
 USUAL = Calibration(
     np.array(
@@ -40,7 +40,9 @@ USUAL = Calibration(
 SHIFTS, SHIFT_SPREAD = np.linspace(-3, 3, 25), 0.5  # of those priors
 RIVAL_SHARES = (2.0, 0.2)  # beside 1 for the words
 REAL_LEAD = 2.5  # log odds by which real words come nearer than generated ones
-MOST_EXAMPLES = 100  # that held-out takes and their noisy versions count as, however many there are
+EVIDENCE = 200  # examples that the trials count as, against that spread
+TRIAL_SHARES = (0.8, 0.2)  # in quiet and in noise
+VOICE_SPREAD = 0.6  # of the jitter, held over a whole take: few takes show little of how voices differ
 
 
 def _scores(engine: RobustEngine, clips: Sequence[Floats]) -> Scores:
@@ -52,9 +54,12 @@ def _rows(engine: RobustEngine, clips: Sequence[Floats], alpha: float | None) ->
     return np.concatenate([engine.match(_scores(engine, piece), alpha)[0] for piece in pieces(clips, 64)])
 
 
-def _calibrated(engine: RobustEngine, rows: Floats, words: Ints, rivals: Sequence[Floats], n_takes: int) -> Calibration:
-    """The sharpness and the priors that are likeliest for held-out words, and for examples of their `RIVALS`."""
-    usual, scores, weight = engine.calibration, engine.word_scores(rows), min(4 * n_takes, MOST_EXAMPLES)
+def _calibrated(engine: RobustEngine, trials: Sequence[tuple[Floats, Ints]], rivals: Sequence[Floats]) -> Calibration:
+    """The sharpness and the priors that are likeliest for held-out words, and for examples of their rivals.
+
+    trials: the rows and the true words of takes in quiet, and in noise.
+    """
+    usual = engine.calibration
     shifts = np.stack(np.meshgrid(SHIFTS, SHIFTS), axis=-1).reshape(-1, 1, 2)
 
     def chances(some: Floats, lead: float = 0) -> Floats:
@@ -62,24 +67,32 @@ def _calibrated(engine: RobustEngine, rows: Floats, words: Ints, rivals: Sequenc
         bounded: Floats = 0.005 + 0.99 * chance_of(usual.log_odds(some, Setting.CLIP) + shifts + np.array([lead, 0]))
         return bounded
 
-    right = rows[(rows[:, WORD] == words) & (rows[:, STOP] > 0)]
-    fit = np.log(chances(right)).sum(axis=1) / len(rows)
+    def fit_of(rows: Floats, words: Ints) -> Floats:
+        fit: Floats = np.log(chances(rows[(rows[:, WORD] == words) & (rows[:, STOP] > 0)])).sum(axis=1) / len(rows)
+        return fit
+
+    fit = sum(share * fit_of(*trial) for share, trial in zip(TRIAL_SHARES, trials, strict=True))
     fit += sum(
         share * np.log1p(-chances(some, REAL_LEAD)).mean(axis=1)
         for share, some in zip(RIVAL_SHARES, rivals, strict=True)
     )
-    shift = shifts[(weight * fit - (shifts**2).sum(axis=(1, 2)) / (2 * SHIFT_SPREAD**2)).argmax()]
+    shift = shifts[(EVIDENCE * fit - (shifts**2).sum(axis=(1, 2)) / (2 * SHIFT_SPREAD**2)).argmax()]
+    rows, words = map(np.concatenate, zip(*trials, strict=True))
+    scores = engine.word_scores(rows)
     sharpness = fit_sharpness(scores, words, MOST_SHARPNESS) if scores.shape[1] > 1 else usual.sharpness
     return replace(usual, priors=(usual.priors + shift).astype(np.float32), sharpness=sharpness)
 
 
 class Examiner:
-    def __init__(self, encoder: Encoder, material: Material, takes: Sequence[Spoken], rng: np.random.Generator) -> None:
+    def __init__(
+        self, encoder: Encoder, material: Material, takes: Sequence[Spoken], jitter: float, rng: np.random.Generator
+    ) -> None:
         self._encoder, self._material, self._takes, self._rng = encoder, material, takes, rng
+        self._jitter = jitter
 
     def near_misses(self, engine: RobustEngine) -> tuple[Ints, Ints]:
         """The generated words that come nearest to a word; and apart, those that are all but surely one."""
-        words = self._material.heard
+        words = self._material.generated_in_training
         chances = chance_of(engine.calibration.log_odds(self._rows_of(engine, words, CLEAN), Setting.CLIP))
         near = words[np.argsort(-chances)[: int(NEAR_MISSES * len(words))]]
         return near, words[chances > SURELY_ANOTHER]
@@ -107,18 +120,20 @@ class Examiner:
         truth, heard = self._heard_in_sentences(engine, held[~is_single])
         if len(single := held[is_single]):
             varied = np.resize(single, min(max(len(single), 100), TUNING_CLIPS))
+            voices = self._encoder.scatter("speech", len(varied), self._rng) * np.float32(VOICE_SPREAD * self._jitter)
             clips = [self._takes[i].features for i in single]
+            clips += [self._takes[i].features + voice for i, voice in zip(varied, voices, strict=True)]
+            n_quiet = len(clips)
             for snr in (20.0, 10.0, 0.0):
                 clips += self._material.versions(varied, snr, self._rng)
-            words = np.array([self._takes[i].words[0] for i in np.concatenate([single, varied, varied, varied])])
+            words = np.array([self._takes[i].words[0] for i in np.concatenate([single, *[varied] * 4])])
             rows_at = cache(lambda alpha: _rows(engine, clips, alpha))
             alpha = choose_alpha(lambda a: engine.word_scores(rows_at(a)), words, MOST_SHARPNESS, 0)
-            others, noise = self._rows_of(engine, self._material.unheard, CLEAN), self._rows_of(engine, varied, -np.inf)
-            engine = replace(
-                engine,
-                alpha=alpha,
-                calibration=_calibrated(engine, rows_at(alpha), words, (others, noise), len(single)),
-            )
+            trials = [
+                (rows_at(alpha)[part], words[part]) for part in (slice(len(single), n_quiet), slice(n_quiet, None))
+            ]
+            rivals = self._rows_of(engine, self._material.unheard, CLEAN), self._rows_of(engine, varied, -np.inf)
+            engine = replace(engine, alpha=alpha, calibration=_calibrated(engine, trials, rivals))
             truth += words[: len(single)].tolist()
             heard += rows_at(alpha)[: len(single), WORD].astype(int).tolist()
         alpha = engine.alpha or 0.0
@@ -134,7 +149,7 @@ class Examiner:
             rows = _rows(engine, starts, engine.alpha) if starts else np.zeros((0, Field.N_FIELDS))
             passes = chance_of(engine.calibration.log_odds(rows, Setting.STREAM)) > PREFIX_CHANCE
             gaps[take.words].append(np.diff(quiet[passes & (rows[:, WORD] != take.words[0])]).max(initial=0))
-        longest = max(np.quantile(own, 0.75, method="higher") for own in gaps.values())
+        longest = max(np.quantile(own, 0.5, method="higher") for own in gaps.values())
         return round(1.25 * float(longest) * STEP_SECONDS, 2)
 
     def mislabelled(self, engine: RobustEngine, suspects: Ints) -> dict[int, int]:
