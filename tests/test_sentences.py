@@ -52,7 +52,9 @@ def test_a_grammar_gives_its_sentences_with_their_tags_and_no_others(recognizer)
 
 def test_anywhere_finds_a_word_with_no_pause_around_it(recognizer):
     sounds = voice("train", words=(*WORDS, "two", "three", "eight"))
-    assert [r.word for r in streamed(recognizer, [say("two three seven eight two", sounds)], anywhere=True)] == ["seven"]
+    assert [r.word for r in streamed(recognizer, [say("two three seven eight two", sounds)], anywhere=True)] == [
+        "seven"
+    ]
 
 
 def test_thirty_sentences_of_one_voice_teach_their_words_and_the_rare_are_named():

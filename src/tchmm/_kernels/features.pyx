@@ -69,5 +69,5 @@ cdef bint standardise(Features* features, const Standard* standard, const Sequen
 
 cdef void score_rows(const Linear* rows, const Features* features, const float* values, Py_ssize_t n_vectors,
                      float* out, Py_ssize_t row_step) noexcept nogil:
-    cdef Inputs inputs = Inputs(values, features.vector_step, 0, features.input_step)
+    cdef Inputs inputs = Inputs(values, features.vector_step, features.input_step)
     apply_linear(rows, &inputs, n_vectors, out, row_step)

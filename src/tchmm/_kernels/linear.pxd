@@ -1,22 +1,19 @@
-# weights @ inputs + bias, with frames in the lanes: the inner loop of every emission and network layer.
+# weights @ inputs + bias, with frames in the lanes: the inner loop of every emission.
 # float32 throughout. A lane's sum is taken in one order whatever the tile, so it does not depend on its batch.
-from tchmm._kernels.vector cimport LANES, vec, vec_load, vec_max, vec_splat, vec_store
+from tchmm._kernels.vector cimport LANES, vec, vec_load, vec_splat, vec_store
 
 
 cdef struct Linear:
-    const float* weights  # (n_rows, n_taps, n_inputs)
+    const float* weights  # (n_rows, n_inputs)
     const float* bias  # (n_rows,)
     Py_ssize_t n_rows
-    Py_ssize_t n_taps  # above 1 for a convolution in time
     Py_ssize_t n_inputs
-    float least  # outputs are raised to this: 0 rectifies, -inf leaves them
 
 
 cdef struct Inputs:
-    # Input i of tap k in vector v starts at values[v * vector_step + k * tap_step + i * input_step].
+    # Input i in vector v starts at values[v * vector_step + i * input_step].
     const float* values
     Py_ssize_t vector_step
-    Py_ssize_t tap_step
     Py_ssize_t input_step
 
 
@@ -26,27 +23,25 @@ cdef inline void linear_tile(const Linear* layer, const Inputs* inputs, Py_ssize
     cdef vec[4][6] sums
     cdef vec[6] x
     cdef vec weight
-    cdef Py_ssize_t row_length = layer.n_taps * layer.n_inputs, tap, _
+    cdef Py_ssize_t row_length = layer.n_inputs, _
     cdef const float* weights = layer.weights + row * row_length
-    cdef const float* values
+    cdef const float* values = inputs.values + vector * inputs.vector_step
     cdef int r, v
     for r in range(n_rows):
         for v in range(n_vectors):
             sums[r][v] = vec_splat(layer.bias[row + r])
-    for tap in range(layer.n_taps):
-        values = inputs.values + vector * inputs.vector_step + tap * inputs.tap_step
-        for _ in range(layer.n_inputs):
+    for _ in range(layer.n_inputs):
+        for v in range(n_vectors):
+            x[v] = vec_load(values + v * inputs.vector_step)
+        for r in range(n_rows):
+            weight = vec_splat(weights[r * row_length])
             for v in range(n_vectors):
-                x[v] = vec_load(values + v * inputs.vector_step)
-            for r in range(n_rows):
-                weight = vec_splat(weights[r * row_length])
-                for v in range(n_vectors):
-                    sums[r][v] += weight * x[v]
-            values += inputs.input_step
-            weights += 1
+                sums[r][v] += weight * x[v]
+        values += inputs.input_step
+        weights += 1
     for r in range(n_rows):
         for v in range(n_vectors):
-            vec_store(out + (row + r) * row_step + (vector + v) * LANES, vec_max(sums[r][v], vec_splat(layer.least)))
+            vec_store(out + (row + r) * row_step + (vector + v) * LANES, sums[r][v])
 
 
 cdef inline void linear_columns(const Linear* layer, const Inputs* inputs, Py_ssize_t vector,

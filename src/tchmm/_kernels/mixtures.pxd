@@ -26,4 +26,3 @@ cdef struct Mixtures:
 cdef int take_mixtures(Mixtures* mixtures, const Linear* gaussians, const Search* search, Py_ssize_t n_blocks,
                        Py_ssize_t longest, Py_ssize_t longest_group, Scratch* scratch) except -1 nogil
 cdef Scorer* open_mixtures(Mixtures* mixtures, const Features* features, const int32_t* states) except NULL nogil
-cdef float sum_scores(const Mixtures* mixtures, Py_ssize_t state, Py_ssize_t first, Py_ssize_t stop) noexcept nogil

@@ -10,7 +10,7 @@ from tchmm._kernels.scratch cimport check_memory, note_work, take, take_zeros
 from tchmm._kernels.vector cimport (
     LANES, vec, vec_exp, vec_load, vec_log, vec_max, vec_store, whole_vectors,
 )
-from tchmm._viterbi cimport BEST_PATH, reached_lanes
+from tchmm._viterbi cimport reached_lanes
 
 cdef enum:
     PIECE = 24  # vectors scored at a time, so that a long band's intermediate sums stay in the cache
@@ -107,8 +107,7 @@ cdef int score_frame(Scorer* scorer, Py_ssize_t t, const int32_t* blocks, Py_ssi
 
 
 cdef inline Py_ssize_t lone_window(const Search* search, Py_ssize_t n_frames) noexcept nogil:
-    """A search for paths keeps all its scores, for `sum_scores`."""
-    return n_frames if search.goal == BEST_PATH else min(n_frames, BEAM_WINDOW * (1 if search.prunes else PIECE))
+    return min(n_frames, BEAM_WINDOW * (1 if search.prunes else PIECE))
 
 
 cdef inline Py_ssize_t row_length(Py_ssize_t n_values) noexcept nogil:
@@ -145,15 +144,3 @@ cdef Scorer* open_mixtures(Mixtures* mixtures, const Features* features, const i
     if mixtures.window >= features.n_frames and not mixtures.search.prunes:
         return &mixtures.table.scorer
     return &mixtures.scorer
-
-
-cdef float sum_scores(const Mixtures* mixtures, Py_ssize_t state, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
-    """Of a state of the graph over those frames, after a search for paths."""
-    cdef Py_ssize_t n_lanes = mixtures.features.n_lanes, t
-    cdef const float* row = mixtures.rows + state * mixtures.row_length
-    cdef float total = 0
-    if n_lanes > 1:
-        row = mixtures.rows + <size_t>state // LANES * mixtures.row_length + <size_t>state % LANES
-    for t in range(first, stop):
-        total += row[t * n_lanes]
-    return total

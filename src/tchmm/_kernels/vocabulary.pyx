@@ -55,7 +55,7 @@ cdef class Vocabulary:
                                  <const double*>kept(self.owners, scale, np.float64), n_dimensions, weights.shape[1])
         self.gaussians = Linear(
             <const float*>kept(self.owners, weights, np.float32), <const float*>kept(self.owners, bias, np.float32),
-            n_rows if self.n_best else n_rows // n_states, 1, weights.shape[1], -INFINITY)
+            n_rows if self.n_best else n_rows // n_states, weights.shape[1])
         cdef const double* into = <const double*>kept(self.owners, transitions, np.float64)
         self.lay_out(&self.together, into, 0, 1, self.n_words)
         if self.n_best:

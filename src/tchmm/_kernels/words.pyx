@@ -13,7 +13,7 @@ from tchmm._kernels.cells cimport cells, larger, load, minus, plus, splat, store
 from tchmm._kernels.codebook cimport Codebook, shortlist_codewords, take_codebook
 from tchmm._kernels.features cimport Features, Sequence, standardise
 from tchmm._kernels.history cimport Cursor, new_history, release_history, step_back
-from tchmm._kernels.mixtures cimport Mixtures, open_mixtures, sum_scores, take_mixtures
+from tchmm._kernels.mixtures cimport Mixtures, open_mixtures, take_mixtures
 from tchmm._kernels.scores cimport Scorer
 from tchmm._kernels.scratch cimport Scratch, new_scratch, release, take
 from tchmm._kernels.slots cimport slots_in_frames
@@ -41,7 +41,6 @@ cdef struct Job:  # one call's settings, working memory and outputs
     int64_t* log_additions  # (sequences, words)
     int64_t* gaussians  # (sequences,)
     int32_t* durations  # (sequences, states), NULL to score without paths
-    float* state_scores  # (sequences, states), NULL likewise
 
 
 cdef void trace(Job* job, const Chains* chains, Cursor cursor, Py_ssize_t row) noexcept nogil:
@@ -51,8 +50,6 @@ cdef void trace(Job* job, const Chains* chains, Cursor cursor, Py_ssize_t row) n
         step_back(&cursor, &chains.graph, 0)
         first = cursor.frame + 1 if cursor.state != state else 0
         job.durations[row + chains.states[state]] = stop - first
-        if job.state_scores != NULL:
-            job.state_scores[row + chains.states[state]] = sum_scores(&job.mixtures, state, first, stop)
 
 
 cdef void report(Job* job, Vocabulary words, const Chains* chains, Py_ssize_t chain, Py_ssize_t word,
@@ -189,11 +186,10 @@ def decode(Vocabulary words not None, list sequences not None, alpha, beam=None,
     """Score (T, D) arrays against every word. `alpha=None` turns the slots off; a beam spans all the words.
 
     Returns scores and log-additions (sequences, words), Gaussians evaluated (sequences,), and if `traced` the best
-    paths' frames in each state (sequences, states). Last come their summed emission scores there, if traced with
-    mixtures. What is not asked for is None.
+    paths' frames in each state (sequences, states); else None.
     """
     cdef Py_ssize_t n_sequences = len(sequences), i, n_dimensions = words.standard.n_dimensions
-    cdef cnp.ndarray array, durations = None, state_scores = None
+    cdef cnp.ndarray array, durations = None
     cdef Scratch scratch = new_scratch()
     cdef Sequence* queue
     cdef bint has_slots = alpha is not None
@@ -203,15 +199,12 @@ def decode(Vocabulary words not None, list sequences not None, alpha, beam=None,
     cdef cnp.ndarray log_additions = cnp.PyArray_EMPTY(2, shape, cnp.NPY_INT64, 0)
     cdef cnp.ndarray gaussians = cnp.PyArray_ZEROS(1, shape, cnp.NPY_INT64, 0)
     cdef Job job
-    job.alpha, job.search.history, job.durations, job.state_scores = alpha or 0.0, new_history(False), NULL, NULL
+    job.alpha, job.search.history, job.durations = alpha or 0.0, new_history(False), NULL
     job.scores, job.log_additions = <double*>scores.data, <int64_t*>log_additions.data
     job.gaussians, shape[1] = <int64_t*>gaussians.data, words.n_states
     if traced:
         durations = cnp.PyArray_ZEROS(2, shape, cnp.NPY_INT32, 0)
         job.durations = <int32_t*>durations.data
-    if traced and not words.n_best:
-        state_scores = cnp.PyArray_ZEROS(2, shape, cnp.NPY_FLOAT32, 0)
-        job.state_scores = <float*>state_scores.data
     arrays = sequences.copy()  # owns the memory while the GIL is released
     try:
         queue = <Sequence*>take(&scratch, n_sequences * sizeof(Sequence))
@@ -230,4 +223,4 @@ def decode(Vocabulary words not None, list sequences not None, alpha, beam=None,
     finally:
         release_history(&job.search.history)
         release(&scratch)
-    return scores, log_additions, gaussians, durations, state_scores
+    return scores, log_additions, gaussians, durations

@@ -136,7 +136,7 @@ class WordModels:
     ) -> Traces:
         """`decode` with the best paths, for every word or for one."""
         models = self if word is None else self.only(word)
-        return Traces(*kernels.words.decode(models.compiled, list(sequences), alpha, beam, True)[:4])
+        return Traces(*kernels.words.decode(models.compiled, list(sequences), alpha, beam, True))
 
 
 def softmax(scores: Floats) -> Floats:

@@ -38,10 +38,9 @@ USUAL = Calibration(
     most_speech_beside=45,
 )
 SHIFTS, SHIFT_SPREAD = np.linspace(-3, 3, 25), 0.5  # of those priors
-RIVAL_SHARES = (2.0, 0.2)  # beside 1 for the words
-REAL_LEAD = 2.5  # log odds by which real words come nearer than generated ones
-EVIDENCE = 200  # examples that the trials count as, against that spread
-TRIAL_SHARES = (0.8, 0.2)  # in quiet and in noise
+OTHERS_SHARE = 1.4  # beside 1 for the words
+REAL_LEAD = 3.2  # log odds by which real words come nearer than generated ones
+EVIDENCE = (80, 400)  # examples that the held-out takes count as, against that spread
 VOICE_SPREAD = 0.6  # of the jitter, held over a whole take: few takes show little of how voices differ
 
 
@@ -54,33 +53,20 @@ def _rows(engine: RobustEngine, clips: Sequence[Floats], alpha: float | None) ->
     return np.concatenate([engine.match(_scores(engine, piece), alpha)[0] for piece in pieces(clips, 64)])
 
 
-def _calibrated(engine: RobustEngine, trials: Sequence[tuple[Floats, Ints]], rivals: Sequence[Floats]) -> Calibration:
-    """The sharpness and the priors that are likeliest for held-out words, and for examples of their rivals.
+def _speech_shift(usual: Calibration, own: Floats, others: Floats, n_takes: int) -> Floats:
+    """The likeliest change of the priors against other speech, from the rows of held-out words and of generated ones."""
+    shifts = SHIFTS[:, None, None] * [1, 0]
 
-    trials: the rows and the true words of takes in quiet, and in noise.
-    """
-    usual = engine.calibration
-    shifts = np.stack(np.meshgrid(SHIFTS, SHIFTS), axis=-1).reshape(-1, 1, 2)
-
-    def chances(some: Floats, lead: float = 0) -> Floats:
+    def chances(rows: Floats, lead: float) -> Floats:
         """(shifts, rows), held off 0 and 1 so that no single example decides."""
-        bounded: Floats = 0.005 + 0.99 * chance_of(usual.log_odds(some, Setting.CLIP) + shifts + np.array([lead, 0]))
+        bounded: Floats = 0.005 + 0.99 * chance_of(usual.log_odds(rows, Setting.CLIP) + shifts + np.array([lead, 0]))
         return bounded
 
-    def fit_of(rows: Floats, words: Ints) -> Floats:
-        fit: Floats = np.log(chances(rows[(rows[:, WORD] == words) & (rows[:, STOP] > 0)])).sum(axis=1) / len(rows)
-        return fit
-
-    fit = sum(share * fit_of(*trial) for share, trial in zip(TRIAL_SHARES, trials, strict=True))
-    fit += sum(
-        share * np.log1p(-chances(some, REAL_LEAD)).mean(axis=1)
-        for share, some in zip(RIVAL_SHARES, rivals, strict=True)
-    )
-    shift = shifts[(EVIDENCE * fit - (shifts**2).sum(axis=(1, 2)) / (2 * SHIFT_SPREAD**2)).argmax()]
-    rows, words = map(np.concatenate, zip(*trials, strict=True))
-    scores = engine.word_scores(rows)
-    sharpness = fit_sharpness(scores, words, MOST_SHARPNESS) if scores.shape[1] > 1 else usual.sharpness
-    return replace(usual, priors=(usual.priors + shift).astype(np.float32), sharpness=sharpness)
+    fit = np.log(chances(own, 0)).sum(axis=1) / max(len(own), 1)
+    fit += OTHERS_SHARE * np.log1p(-chances(others, REAL_LEAD)).mean(axis=1)
+    evidence = np.clip(4 * n_takes, *EVIDENCE)
+    shift: Floats = shifts[(evidence * fit - SHIFTS**2 / (2 * SHIFT_SPREAD**2)).argmax()].astype(np.float32)
+    return shift
 
 
 class Examiner:
@@ -129,11 +115,17 @@ class Examiner:
             words = np.array([self._takes[i].words[0] for i in np.concatenate([single, *[varied] * 4])])
             rows_at = cache(lambda alpha: _rows(engine, clips, alpha))
             alpha = choose_alpha(lambda a: engine.word_scores(rows_at(a)), words, MOST_SHARPNESS, 0)
-            trials = [
-                (rows_at(alpha)[part], words[part]) for part in (slice(len(single), n_quiet), slice(n_quiet, None))
-            ]
-            rivals = self._rows_of(engine, self._material.unheard, CLEAN), self._rows_of(engine, varied, -np.inf)
-            engine = replace(engine, alpha=alpha, calibration=_calibrated(engine, trials, rivals))
+            rows, calibration = rows_at(alpha), engine.calibration
+            right = (rows[:, WORD] == words) & (rows[:, STOP] > 0) & (np.arange(len(rows)) < n_quiet)
+            others = self._rows_of(engine, self._material.generated_held_out, CLEAN)
+            calibration = replace(
+                calibration, priors=calibration.priors + _speech_shift(calibration, rows[right], others, len(single))
+            )
+            if engine.word_scores(rows).shape[1] > 1:
+                calibration = replace(
+                    calibration, sharpness=fit_sharpness(engine.word_scores(rows), words, MOST_SHARPNESS)
+                )
+            engine = replace(engine, alpha=alpha, calibration=calibration)
             truth += words[: len(single)].tolist()
             heard += rows_at(alpha)[: len(single), WORD].astype(int).tolist()
         alpha = engine.alpha or 0.0
