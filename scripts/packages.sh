@@ -27,7 +27,7 @@ extras = project["optional-dependencies"]
 print(*(need.replace(">=", "==") for need in project["dependencies"] + extras["plot"] + extras["mic"] + extras["cluster"]))
 PYTHON
 )
-install wheel "$oldest" dist/*.whl $lowest hmmlearn hypothesis pandas pytest pytest-xdist
+install wheel "$oldest" dist/*.whl $lowest hmmlearn hypothesis jiwer pandas pytest pytest-xdist
 (cd clone && ../wheel/bin/pytest -q -n auto --dist loadfile)
 install archive "$middle" dist/*.tar.gz
 install git "$newest" "git+file://$project"

@@ -78,8 +78,14 @@ def test_released_models_keep_their_accuracy_on_hard_clips(name):
     assert hard_clips.accuracy(name) >= json.loads(hard_clips.RECORD.read_text())[name]["accuracy"] - 1
 
 
+def test_the_released_model_of_version_2_still_hears_its_words():
+    recognizer, (clips, said, _) = tchmm.load(RELEASED / "version-2-robust.tchmm"), synthetic("test")
+    assert [result.word for result in recognizer.recognize_many(clips, RATE)] == said
+    assert recognizer.transcribe(np.concatenate(clips[::8]), RATE).text == " ".join(said[::8])
+
+
 @pytest.mark.parametrize("path", sorted(RELEASED.glob("*.tchmm")), ids=lambda path: path.name)
-def test_version_1_is_written_byte_for_byte(path, tmp_path):
+def test_released_models_are_written_byte_for_byte(path, tmp_path):
     tchmm.load(path).save(tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == path.read_bytes()
 

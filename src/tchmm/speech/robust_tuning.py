@@ -54,7 +54,7 @@ def _rows(engine: RobustEngine, clips: Sequence[Floats], alpha: float | None) ->
 
 
 def _speech_shift(usual: Calibration, own: Floats, others: Floats, n_takes: int) -> Floats:
-    """The likeliest change of the priors against other speech, from the rows of held-out words and of generated ones."""
+    """The likeliest change of the priors against other speech, from rows of held-out words and of generated ones."""
     shifts = SHIFTS[:, None, None] * [1, 0]
 
     def chances(rows: Floats, lead: float) -> Floats:
