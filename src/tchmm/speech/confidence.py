@@ -35,6 +35,7 @@ class Calibration:
     weights: Floats  # (N_MEASURES, rivals): log odds are linear in the measures
     priors: Floats  # (settings, rivals)
     sharpness: float  # of the softmax over the words' scores
+    steepness: float  # of the log odds of a clip, which more often than not holds one of the words
     least_speech: float  # log odds, that a clip must hold somewhere
     most_speech_beside: float  # and that it may hold beside its word
 

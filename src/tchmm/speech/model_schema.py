@@ -187,6 +187,7 @@ VERSION_2 = {
             "word_cost": _between(0, 1e3),
             "pause": _between(0, 10),
             "calibration.sharpness": _between(1e-9, 1e3),
+            "calibration.steepness": _between(0, 100),
             "calibration.least_speech": _between(0, 1e6),
             "calibration.most_speech_beside": _between(0, 1e6),
         },

@@ -97,7 +97,7 @@ class RobustEngine:
 
     def judge(self, prepared: Scores, alpha: float | None, beam: float | None = None) -> Evidence:
         (rows, clips), calibration = self.match(prepared, alpha, beam), self.calibration
-        said = chance_of(calibration.log_odds(rows, Setting.CLIP)) * (rows[:, STOP] > 0)
+        said = chance_of(calibration.steepness * calibration.log_odds(rows, Setting.CLIP)) * (rows[:, STOP] > 0)
         probabilities, confidence, start, end = self._weigh(rows, said)
         faults = [
             NO_SPEECH

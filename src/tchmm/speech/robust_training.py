@@ -32,6 +32,7 @@ GROWING_PACE = 0.25
 STEPS_AN_UPDATE, MOST_UPDATES = 100, 12_000  # the scenes hold this many steps for each update
 JITTER = (0.15, 0.9)  # with many takes of a word, and with three
 SHORTEST_PAUSE = 0.06  # seconds; the encoder has heard 0.12 more
+WARIER_WITH_UNKNOWN = np.array([1.5, 0], np.float32)  # log odds: whoever gives speech to ignore expects to meet some
 WORD_COST, UNTESTED_ALPHA = 5.0, 0.1
 
 
@@ -179,6 +180,9 @@ def train_robust(
         engine = trainer.run(pool := Pool.joined([pool, trainer.pool(heard, share)]), *ROUNDS[1])
         if len(held):
             engine, tuning = examiner.tune(engine, held, by_group)
+        if course.unknown and not course.base:
+            priors = engine.calibration.priors - WARIER_WITH_UNKNOWN
+            engine = replace(engine, calibration=replace(engine.calibration, priors=priors))
         mislabelled = examiner.mislabelled(engine, suspects)
         if len(late := np.setdiff1d(everything, [*heard, *mislabelled])):
             pool = Pool.joined([pool, trainer.pool(late, 1.3 * len(late) / len(everything))])  # more, to catch up

@@ -34,6 +34,7 @@ USUAL = Calibration(
     ).T.copy(),
     np.array([[0.9, -3.9], [0.8, -5.9], [-0.2, -6.9], [4.4, -0.4]], np.float32),
     sharpness=0.1,
+    steepness=2.0,
     least_speech=5,
     most_speech_beside=45,
 )

@@ -166,7 +166,7 @@ def migrated(model: StoredModel) -> RobustEngine:
     return RobustEngine(
         Version1Acoustics(model),
         WordChains(offsets, usual[:, None] * [0.6, 1.6] + [0, 3]),
-        Calibration(weights, priors, values["sharpness"], 10, 60),
+        Calibration(weights, priors, values["sharpness"], 1, 10, 60),
         None,
         values["alpha"],
         5.0,
