@@ -32,7 +32,7 @@ GROWING_PACE = 0.25
 STEPS_AN_UPDATE, MOST_UPDATES = 100, 12_000  # the scenes hold this many steps for each update
 JITTER = (0.15, 0.9)  # with many takes of a word, and with three
 SHORTEST_PAUSE = 0.06  # seconds; the encoder has heard 0.12 more
-WARIER_WITH_UNKNOWN = np.array([1.5, 0], np.float32)  # log odds: whoever gives speech to ignore expects to meet some
+WARIER_WITH_UNKNOWN = np.array([0.8, 0], np.float32)  # log odds: whoever gives speech to ignore expects to meet some
 WORD_COST, UNTESTED_ALPHA = 5.0, 0.1
 
 
