@@ -85,7 +85,7 @@ class Features(Recordings):
         takes = [[clip[word_span(clip, RATE)] for clip in own.saying(word).clips] for word in sorted(set(own.words))]
         phrases = np.transpose(np.unravel_index(rng.permutation(len(takes) ** 3)[:200], (len(takes),) * 3))
         clips = [np.pad(np.concatenate([takes[w][n] for w in words]), 4000) for n in range(4) for words in phrases]
-        names, trained = [str(words) for words in phrases], []
+        names, trained = [str(words.tolist()) for words in phrases], []
         timed(
             "`train`, 200 phrases of three takes",
             lambda: trained.append(tchmm.train(clips[:600], names * 3, None, RATE)),
@@ -110,7 +110,6 @@ class Features(Recordings):
             "`transcribe`, a second of AN4", lambda: [model.transcribe(c, RATE) for c in test.clips], "µs", seconds
         )
         decoder = pocketsphinx.Decoder(lm=None, bestpath=False, loglevel="FATAL")
-        decoder.add_word("rubout", "R AH B AW T")
         decoder.add_jsgf_string("loop", f"#JSGF V1.0; grammar loop; public <s> = ({' | '.join(model.words)})+;")
         decoder.activate_search("loop")
 
