@@ -76,7 +76,7 @@ class _Builder:
         self._chains, self._alpha, self._graph, self._word_cost = chains, alpha, graph, word_cost
         self._fillers: list[tuple[int, int, int, int, float]] = []
         self.ends, self.patience = np.append(0, graph.ends), np.full(len(graph.ends) + 1, np.inf)
-        self.inner: list[int] = np.unique(graph.targets + 1).tolist()
+        self.inner: list[int] = sorted(set((graph.targets + 1).tolist()))  # `unique` is slow to import
         self.pass_over(0)
 
     def fill(self, source: int, target: int, column: int, n_steps: int = 1, weight: float = 0.0) -> None:
@@ -89,7 +89,7 @@ class _Builder:
     def network(self) -> "kernels.chains.Network":
         """Fillers come first, so that they win ties and a word ends as soon as it can."""
         chains, graph = self._chains, self._graph
-        opening, later = np.flatnonzero(graph.sources == 0), np.flatnonzero(np.isin(graph.sources + 1, self.inner))
+        opening, later = np.flatnonzero(graph.sources == 0), np.flatnonzero((graph.sources > 0) | (1 in self.inner))
         arcs = np.append(opening, later)
         words, sources = graph.words[arcs], np.append(0 * opening, graph.sources[later] + 1)
         table = [(source, target, FILLER, n) for source, target, n, _, _ in self._fillers]
