@@ -222,7 +222,7 @@ def _check_array(array: AnyArray, name: str, expected: Array, sizes: dict[str, i
         shape.append(wanted)
     if array.ndim != len(expected.shape) or array.shape != tuple(shape):
         raise ValueError(f"its arrays disagree: {name} has the shape {array.shape}")
-    if not (np.isfinite(array) | (expected.forbids & np.isneginf(array))).all():
+    if not np.isfinite(array[array != -np.inf] if expected.forbids else array).all():
         raise ValueError(f"{name} holds values out of range")
 
 
