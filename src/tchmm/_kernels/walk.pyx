@@ -56,7 +56,7 @@ cdef void start_walk(Walk* walk, Network network) noexcept nogil:
 cdef inline float speech_peak(const float* scores, Py_ssize_t n_columns) noexcept nogil:
     cdef vec peak = vec_load(scores + n_columns - 1 - LANES)
     cdef Py_ssize_t v
-    for v in range(n_columns // LANES - 1):
+    for v in range((n_columns - 2) // LANES):
         peak = vec_max(peak, vec_load(scores + OTHER_SPEECH + v * LANES))
     return largest(widen(peak))
 
