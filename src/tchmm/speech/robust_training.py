@@ -137,7 +137,8 @@ class _Trainer:
             heard = np.isin(np.arange(n), states)[:, None]
             means[:n] = earlier.means + np.float32(0.2) * heard * (means[:n] - earlier.means)
             return Memory(means.astype(np.float16), earlier.spread)
-        variances, axes = np.linalg.eigh(np.cov((features - means[states])[:: len(states) // 50_000 + 1], rowvar=False))
+        some = slice(None, None, len(states) // 50_000 + 1)
+        variances, axes = np.linalg.eigh(np.cov(features[some] - means[states[some]], rowvar=False))
         return Memory(means.astype(np.float16), (axes * np.sqrt(np.maximum(variances, 0))).T.astype(np.float16))
 
     def suspects(self) -> Ints:
