@@ -23,7 +23,7 @@ _HEADINGS = {
     "word": re.compile(r"(word|label|command|keyword|phrase)s?|class|category|text|transcript|transcription|sentence"),
     "speaker": re.compile(r"(speaker|spk|talker|person|user|subject|participant|client|voice)(s|id|name)?"),
     "start": re.compile(rf"(start|begin|onset|from|tmin|tstart){UNIT}"),
-    "end": re.compile(rf"(end|stop|to|tmax|tend){UNIT}"),
+    "end": re.compile(rf"(end|stop|finish|to|tmax|tend){UNIT}"),
     "offset": re.compile(rf"offset{UNIT}"),  # the end after an onset, and otherwise the start
     "duration": re.compile(rf"(duration|dur|length){UNIT}"),
     "split": re.compile(r"(data)?(split|set|subset)|part|partition"),
@@ -130,7 +130,7 @@ def _records(table: Path, lines: list[str], layout: _Layout) -> Iterator[tuple[i
             record = {role: unguard(cells[column]) for role, column in layout.columns.items()}
             if len(cells) > layout.width:
                 faults.append(f"line {line} has {len(cells)} cells, not {layout.width}")
-            elif empty := [role for role in ("file", "word") if not record[role]]:
+            elif empty := [role for role in ("file", "word") if not clean(record[role])]:
                 faults.append(f"line {line} has no {empty[0]}")
             elif any("\n" in cell for cell in record.values()):
                 faults.append(f"line {line} has a line break inside a cell")

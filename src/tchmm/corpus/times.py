@@ -6,7 +6,10 @@ from collections.abc import Mapping
 
 from tchmm.audio.excerpts import Span
 
-UNIT = r"(?:time)?(?:in)?(?:s|secs?|seconds|ms|msec|millis|milliseconds|samples?|frames?)?"  # how a heading may end
+_SECONDS = "s|secs?|seconds|h{0,2}mm?ss|minsec"
+_MILLISECONDS = "ms|msec|millis|milliseconds"
+_OTHER_UNITS = "samples?|frames?|(?<!^t)mins?|minutes"  # tmin is a start
+UNIT = rf"(?:time)?(?:in)?(?:{_SECONDS}|{_MILLISECONDS}|{_OTHER_UNITS})?"  # how a heading may end
 _TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?) ?(s|sec|ms)?", re.IGNORECASE)
 
 
@@ -15,12 +18,14 @@ def is_time(cell: str) -> bool:
 
 
 def seconds_of(cell: str, heading: str = "") -> float:
-    if re.search(r"(sample|frame)s?$", heading):
+    if re.search(f"({_OTHER_UNITS})$", heading):
         raise ValueError(f"the column {heading!r} does not count seconds")
     if not (time := _TIME.fullmatch(cell)):
         raise ValueError(f"{cell!r} is not a time")
     hours, minutes, seconds = (float((part or "0").replace(",", ".")) for part in time.groups()[:3])
-    in_milliseconds = re.search(r"(ms|msec|millis|milliseconds)$", (time[4] or heading).lower())
+    in_milliseconds = re.search(f"({_MILLISECONDS})$", (time[4] or heading).lower())
+    if in_milliseconds and re.fullmatch(r"[1-9]\d{0,2},\d{3}", time[3]):
+        raise ValueError(f"the comma in {cell!r} could mark thousands or a fraction of milliseconds")
     return round((3600 * hours + 60 * minutes + seconds) / (1000 if in_milliseconds else 1), 6)
 
 
