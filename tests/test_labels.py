@@ -4,9 +4,10 @@ from types import SimpleNamespace
 import pytest
 import soundfile
 from praatio import textgrid
-from voices import RATE, command, in_a_row, synthetic
+from voices import RATE, command, hiss, in_a_row, synthetic
 
 import tchmm
+from tchmm.audio.reading import read_noise
 from tchmm.corpus.labels import Label
 from tchmm.experiments.spotting import score_words
 
@@ -109,6 +110,13 @@ def test_a_transcript_is_no_label_and_a_labelled_folder_is_no_word(tmp_path):
     (tmp_path / "anna/a.txt").write_text(AUDACITY, "utf-8")
     with pytest.raises(tchmm.CorpusError, match="from the labels in"):
         tchmm.read_corpus(tmp_path, "train")
+
+
+def test_a_label_of_noise_may_be_longer_than_a_clip(tmp_path):
+    soundfile.write(tmp_path / "talk.wav", hiss(50, 0.1), 1000)  # 800 s at this rate
+    (tmp_path / "talk.txt").write_text("0\t1\tyes\n2\t132\t_noise\n140\t790\t_noise")
+    noises = tchmm.read_corpus(tmp_path, "train").noise
+    assert [len(read_noise(noise, None, 1000)) for noise in noises] == [130_000, 600_000]
 
 
 def test_each_label_and_each_found_word_counts_once():

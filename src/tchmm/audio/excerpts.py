@@ -20,14 +20,17 @@ OVERHANG_SECONDS = 0.1  # that a rounded end may lie past the recording's
 
 
 class _Cutter:
-    """Cuts all the spans of one recording in one pass, and keeps each until it is fetched."""
+    """Cuts all the spans of one recording in one pass, and keeps each until it is fetched.
 
-    def __init__(self, path: Path, spans: list[Span]) -> None:
-        self._path, self._spans, self._lock = path, spans, threading.Lock()
+    Of a span longer than `most_seconds` it keeps only a second more, which is enough to refuse it.
+    """
+
+    def __init__(self, path: Path, spans: list[Span], most_seconds: int) -> None:
+        self._path, self._spans, self._most_seconds, self._lock = path, spans, most_seconds, threading.Lock()
         self._ready: dict[Span, Audio | TchmmError] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Cutter, (self._path, self._spans)
+        return _Cutter, (self._path, self._spans, self._most_seconds)
 
     def fetch(self, span: Span) -> Audio:
         with self._lock:
@@ -43,7 +46,7 @@ class _Cutter:
         try:
             with opened(str(self._path), str(self._path)) as sound:
                 starts, ends = np.round(np.array(self._spans).T * sound.rate)
-                ends = np.minimum(ends, starts + (limits.CLIP_SECONDS + 1) * sound.rate)  # enough to refuse it
+                ends = np.minimum(ends, starts + (self._most_seconds + 1) * sound.rate)
                 n_read = 0
                 for block in sound.blocks:
                     for i in np.flatnonzero((starts < n_read + len(block)) & (ends > n_read)):
@@ -86,9 +89,15 @@ class Excerpt:
         check_length(len(audio.samples) / audio.rate, str(self))
         return audio
 
+    def beginning(self, seconds: int) -> Audio:
+        """All of it, or a little more than its first `seconds`, which may be longer than a clip."""
+        span = self.start, self.end
+        is_long = self.end - self.start > limits.CLIP_SECONDS
+        return (_Cutter(self.path, [span], seconds) if is_long else self._cutter).fetch(span)
+
 
 def excerpts_of(path: Path, spans: Iterable[Span]) -> dict[Span, Excerpt]:
     """Excerpts that share one pass through their recording, in whatever order they are read."""
     distinct = list(dict.fromkeys(spans))
-    cutter = _Cutter(path, distinct)
+    cutter = _Cutter(path, distinct, limits.CLIP_SECONDS)
     return {span: Excerpt(path, *span, cutter) for span in distinct}

@@ -99,7 +99,7 @@ def read_noise(noise: Clip, sample_rate: float | None, rate: int) -> Floats:
     """A recording of noise at `rate`, as far as its first `limits.NOISE_SECONDS`."""
     name = name_of(noise) if is_stored(noise) else "the noise"
     if isinstance(noise, Excerpt):
-        samples, own_rate = noise.read()
+        samples, own_rate = noise.beginning(limits.NOISE_SECONDS)
     elif isinstance(noise, str | os.PathLike):
         with opened(name, name) as sound:
             samples, own_rate = _start_of(sound, limits.NOISE_SECONDS), sound.rate
