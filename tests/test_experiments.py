@@ -1,4 +1,5 @@
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from tchmm.experiments import sweep
 from tchmm.experiments.intervals import paired_gain, share
 
 NOISE = {"hiss": hiss(3, 0.1)}
+RELEASED = Path(__file__).parent / "released" / "version-2-robust.tchmm"
 
 
 def figures(records):
@@ -95,6 +97,23 @@ def test_a_clip_whose_words_are_all_lost_is_an_error():
 def test_bad_options_are_refused(options):
     with pytest.raises(tchmm.InputError, match=list(options)[-1]):
         tchmm.compare(**options)
+
+
+def test_arguments_that_would_be_passed_over_are_refused():
+    pair = [np.ones((9, 1))] * 4, ["a", "b"] * 2
+    with pytest.raises(tchmm.InputError, match="test or folds"):
+        tchmm.compare(*pair, test=pair, folds=2)
+    with pytest.raises(tchmm.InputError, match="a corpus has its own"):
+        tchmm.compare(synthetic_corpus_path(), test=pair)
+    with pytest.raises(tchmm.InputError, match="a corpus has its own"):
+        tchmm.evaluate(tchmm.load(RELEASED), synthetic_corpus_path(), ["no"])
+
+
+def test_a_path_is_no_recognizer_and_none_is_no_corpus():
+    with pytest.raises(tchmm.InputError, match=r"tchmm\.load"):
+        tchmm.evaluate(RELEASED, synthetic_corpus_path())
+    with pytest.raises(tchmm.InputError, match="must be a path"):
+        tchmm.read_corpus(None, "test")
 
 
 def test_intervals():

@@ -49,6 +49,13 @@ def test_pieces_of_words_need_their_tokenizer():
     assert tchmm.Transcript(["a bc", "", "d"], lambda word: [len(word)]).tokens == [[1, 2], [], [1]]
 
 
+def test_a_tokenizer_itself_and_a_blank_by_its_label_are_refused():
+    with pytest.raises(tchmm.InputError, match="get_vocab"):
+        tchmm.Transcript("the", lambda word: {"input_ids": [1]})
+    with pytest.raises(tchmm.InputError, match="number of a column"):
+        tchmm.Transcript("the", LABELS, blank="-")
+
+
 def test_words_and_lines_in_seconds():
     timeline = timeline_of("— Oh, 12 up!\n\n* * *\nNever said", 1)
     assert [word[:3] for word in timeline.words] == [("— Oh,", 0, 0.3), ("12", 0.3, 0.6), ("up!", 0.6, 0.9)]

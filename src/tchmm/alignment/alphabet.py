@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 
 from tchmm.errors import InputError
 
@@ -23,6 +24,8 @@ class Alphabet:
             raise InputError("these labels are pieces of words; pass the tokenizer's function from a word to its ids")
         if blank is None:
             blank = 0 if 0 in map(ids.get, "-_ε") else None
+        elif not isinstance(blank, Integral):
+            raise InputError(f"blank must be the number of a column, not {blank!r}")
         elif blank < 0:
             blank += max(ids.values(), default=0) + 1
         self._ids = {label: column for label, column in ids.items() if len(label) == 1 and column != blank}

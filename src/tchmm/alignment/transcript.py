@@ -89,10 +89,20 @@ class Transcript:
         return Timeline(lines, words, missing, round(found.n_frames * step, 6))
 
 
+def _as_ids(tokens: Iterable[int], word: str) -> list[int]:
+    try:
+        return [int(token) for token in tokens]
+    except (TypeError, ValueError):
+        raise InputError(
+            f"labels({word!r}) is no list of ids; pass the model's characters, such as tokenizer.get_vocab(), "
+            "or a function such as lambda word: tokenizer.encode(word, add_special_tokens=False)"
+        ) from None
+
+
 def _speller(labels: Labels | Speller, blank: int | None) -> tuple[Callable[[str], list[int]], list[int]]:
     """A function from a word to its tokens, and the tokens that follow each word."""
     if callable(labels):
-        return cache(lambda word: [int(token) for token in labels(word)]), []
+        return cache(lambda word: _as_ids(labels(word), word)), []
     alphabet = Alphabet(labels, blank)
     return cache(alphabet.spell), alphabet.space
 

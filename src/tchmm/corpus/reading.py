@@ -1,6 +1,5 @@
 """List the recordings of a corpus with their words and speakers. The layouts are in docs/corpora.md."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,12 +15,12 @@ from tchmm.corpus.labelled import entries_of_pair
 from tchmm.corpus.listening import as_heard
 from tchmm.corpus.tables import read_table
 from tchmm.errors import CorpusError, FileError, InputError
+from tchmm.outputs import Place, as_path
 from tchmm.sentence_texts import refuse_as_phrases, refuse_unspaced, sentences_of
 from tchmm.sentence_words import read_transcripts
 from tchmm.spelling import check_words, spelling_key
 
 Text = TypeVar("Text", str, list[str])  # a word or phrase, or a sentence
-_Place = str | os.PathLike[str]
 _Part = Literal["train", "test"]
 _Source = Folder | list[Entry]
 _LAYOUTS = (
@@ -62,15 +61,13 @@ def synthetic_corpus_path() -> Path:
 
 @overload
 def read_corpus(
-    path: _Place, part: _Part, *, sentences: Literal[False] | None = None, known: Collection[str] = ()
+    path: Place, part: _Part, *, sentences: Literal[False] | None = None, known: Collection[str] = ()
 ) -> Corpus[str]: ...
 @overload
 def read_corpus(
-    path: _Place, part: _Part, *, sentences: Literal[True], known: Collection[str] = ()
+    path: Place, part: _Part, *, sentences: Literal[True], known: Collection[str] = ()
 ) -> Corpus[list[str]]: ...
-def read_corpus(
-    path: _Place, part: _Part, *, sentences: bool | None = None, known: Collection[str] = ()
-) -> Corpus[Any]:
+def read_corpus(path: Place, part: _Part, *, sentences: bool | None = None, known: Collection[str] = ()) -> Corpus[Any]:
     """The `part` of a corpus that is divided into train and test, or the whole of any other.
 
     sentences: True gives each text as a list of its words, without punctuation and with one spelling for each word.
@@ -87,8 +84,8 @@ def read_corpus(
             refuse_as_phrases(texts, known, path)
         return bool(sentences)
 
-    with _file_errors(path):
-        return _read_part(Path(path), _open(Path(path)), part, are_sentences, known)
+    with _reading(path) as place:
+        return _read_part(place, _open(place), part, are_sentences, known)
 
 
 def check_sentences_option(sentences: object) -> None:
@@ -96,32 +93,32 @@ def check_sentences_option(sentences: object) -> None:
         raise InputError(f"sentences must be True, False or None, not {sentences!r}")
 
 
-def read_test_part(path: _Place, known: Collection[str], sentences: bool | None) -> Corpus[Any]:
+def read_test_part(path: Place, known: Collection[str], sentences: bool | None) -> Corpus[Any]:
     """For a model of the `known` words. With None, the texts are sentences if they plainly join those."""
 
     def are_sentences(texts: list[str]) -> bool:
         return sentences_of(known, texts) if sentences is None else sentences
 
-    with _file_errors(path):
-        return _read_part(Path(path), _open(Path(path)), "test", are_sentences, known)
+    with _reading(path) as place:
+        return _read_part(place, _open(place), "test", are_sentences, known)
 
 
-def read_parts(path: _Place) -> tuple[Corpus[str], Corpus[str] | None]:
+def read_parts(path: Place) -> tuple[Corpus[str], Corpus[str] | None]:
     """Of words or phrases: the training part, and the test part if the corpus has one of its own."""
-    with _file_errors(path):
-        parts = _open(Path(path))
-        train = _read_part(Path(path), parts, "train")
+    with _reading(path) as place:
+        parts = _open(place)
+        train = _read_part(place, parts, "train")
         if "test" not in parts or parts["test"] is parts["train"]:
             return train, None
-        test = _read_part(Path(path), parts, "test")
+        test = _read_part(place, parts, "test")
     check_words(train.words + test.words)
     return train, test
 
 
 @contextmanager
-def _file_errors(path: _Place) -> Iterator[None]:
+def _reading(path: Place) -> Iterator[Path]:
     try:
-        yield
+        yield as_path(path)
     except OSError as error:
         raise FileError(f"cannot read {error.filename or path}: {error.strerror}") from error
 

@@ -185,7 +185,11 @@ def _refuse_sentences(texts: Sequence[Any]) -> None:
 def _split(
     data: Any, labels: Any, groups: Any, test: Any, sample_rate: float | None, folds: int | None, seed: int
 ) -> list[tuple[Dataset, Dataset]]:
+    if test is not None and folds is not None:
+        raise InputError("give test or folds, not both: folds are tested in place of a test part")
     if data is None or isinstance(data, str | os.PathLike):
+        if any(value is not None for value in (labels, groups, test)):
+            raise InputError("labels, groups and test go with a list of clips; a corpus has its own")
         path = synthetic_corpus_path() if data is None else data
         if folds is not None:
             training, tested = read_corpus(path, "train", sentences=False), None

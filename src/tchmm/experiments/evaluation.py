@@ -85,6 +85,8 @@ def evaluate(
 
     `docs/commands.md` lists the fields.
     """
+    if not isinstance(recognizer, Recognizer):
+        raise InputError(f"recognizer must be a Recognizer, not {type(recognizer).__name__}; tchmm.load opens a file")
     check_sentences_option(sentences)
     if grammar is not None:
         if sentences is not None and not sentences:
@@ -102,6 +104,8 @@ def evaluate(
             )
         test = Dataset([], [], sample_rate=sample_rate)
     elif isinstance(clips, str | os.PathLike):
+        if words is not None or speakers is not None:
+            raise InputError("words and speakers go with a list of clips; a corpus has its own")
         test = Dataset.of_corpus(read_test_part(clips, recognizer.words, sentences))
     else:
         texts = list(words) if isinstance(words, Iterator) else words
