@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -161,3 +162,12 @@ def test_spot_scores_several_recordings(model_file, tmp_path):
     done = command("spot", model_file, "a.wav", "missing.wav", "b.wav", "--json", cwd=tmp_path)
     found = [(record["file"], record["word"]) for record in map(json.loads, done.stdout.splitlines())]
     assert (done.returncode, found) == (1, [(name, word) for name in ("a.wav", "b.wav") for word in words])
+
+
+def test_a_recording_without_words_or_labels_has_its_row_of_scores(tmp_path):
+    for name, labels in (("a", "0.1\t0.5\tno"), ("b", "")):
+        soundfile.write(tmp_path / f"{name}.wav", hiss(1), RATE)
+        (tmp_path / f"{name}.txt").write_text(labels)
+    model = Path(__file__).parent / "released" / "version-2-robust.tchmm"
+    lines = command("spot", model, "a.wav", "b.wav", "--score", cwd=tmp_path).stdout.splitlines()
+    assert [" ".join(line.split()) for line in lines[-3:]] == ["a.wav 1 0 1 0 0", "b.wav 0 0 0 0 0", "all 1 0 1 0 0"]

@@ -82,7 +82,7 @@ def test_the_command_adds_each_take_once_and_goes_on_past_bad_files(tmp_path):
     soundfile.write(tmp_path / "memo.ogg", np.stack([samples, samples], axis=1), 44_100)
     soundfile.write(tmp_path / "quiet.wav", hiss(2), RATE)
     line = ["--word", "seven", "-o", "words", "--speaker", "anna"]
-    done = command("split", "missing.wav", "quiet.wav", "memo.ogg", *line, "--json", cwd=tmp_path)
+    done = command("split", "missing.wav", "quiet.wav", "memo.ogg", "memo.ogg", *line, "--json", cwd=tmp_path)
     assert (done.returncode, "missing.wav" in done.stderr, "quiet.wav holds no take" in done.stderr) == (1, True, True)
     assert [r["file"] for r in json.loads(done.stdout)] == [f"words/seven/anna_NO_0{n}.wav" for n in (1, 2, 3, 4)]
     again = command("split", "memo.ogg", *line, cwd=tmp_path)

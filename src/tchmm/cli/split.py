@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> int:
 
     def records() -> Iterator[Record]:
         nonlocal n_failed
-        for recording in arguments.recordings:
+        for recording in dict.fromkeys(arguments.recordings):
             try:
                 yield from _split(recording, writer)
             except TchmmError as error:

@@ -34,7 +34,7 @@ def _piped_blocks(arguments: Namespace) -> Iterator[Audio]:
 
 
 def run(arguments: Namespace) -> int:
-    paths, n_failed = list(dict.fromkeys(arguments.recordings)), 0
+    paths, failed = list(dict.fromkeys(arguments.recordings)), set[str]()
     if arguments.output_format == "audacity" and (len(paths) > 1 or arguments.score):
         raise InputError("a label track holds the words of one recording; use --csv or --json")
     recognizer = load(arguments.model)
@@ -45,21 +45,21 @@ def run(arguments: Namespace) -> int:
         return found_words(open_stream, _piped_blocks(arguments) if path == "-" else read_blocks(path, path))
 
     def of_each(records_of: Callable[[str], Iterable[Record]]) -> Iterator[Record]:
-        nonlocal n_failed
         for path in paths:
             try:
                 yield from ({"file": path, **record} for record in records_of(path))
             except TchmmError as error:
-                n_failed += 1
+                failed.add(path)
                 say(f"tchmm: error: {error}")
 
     if arguments.score:
         from tchmm.cli.spot_scores import labels_to_find, write_scores
 
         scorer = labels_to_find(paths, recognizer.words, grammar)
-        write_scores(list(of_each(lambda path: scorer.score(path, words_in(path)))), arguments.output_format)
+        records = list(of_each(lambda path: scorer.score(path, words_in(path))))
+        write_scores(records, [path for path in paths if path not in failed], arguments.output_format)
     elif len(paths) > 1:
         write_words(of_each(lambda path: as_records(words_in(path))), arguments.output_format, ("file", *fields))
     else:
         write_words(as_records(words_in(paths[0])), arguments.output_format, fields)
-    return 1 if n_failed else 0
+    return 1 if failed else 0

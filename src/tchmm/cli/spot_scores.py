@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,7 +30,7 @@ def labels_to_find(paths: Sequence[str], words: Sequence[str], grammar: Grammar 
     return scorer
 
 
-def write_scores(records: Sequence[Record], output_format: str | None) -> None:
+def write_scores(records: Sequence[Record], files: Sequence[str], output_format: str | None) -> None:
     overall = totals(records).values()
     if output_format:
         write_words(records, output_format, ("file", *FIELDS, "label", "outcome"))
@@ -49,5 +48,8 @@ def write_scores(records: Sequence[Record], output_format: str | None) -> None:
         if r["outcome"] != HIT
     ]:
         print(format_table(["file", "start", "outcome", "label", "word", "confidence"], errors, "lrlllr"), end="\n\n")
-    rows = [[file, *map(str, totals(own).values())] for file, own in groupby(records, lambda record: record["file"])]
+    by_file: dict[str, list[Record]] = {file: [] for file in files}
+    for record in records:
+        by_file[record["file"]].append(record)
+    rows = [[file, *map(str, totals(own).values())] for file, own in by_file.items()]
     print(format_table(["file", *HEADINGS], rows if len(rows) == 1 else [*rows, ["all", *map(str, overall)]]))
