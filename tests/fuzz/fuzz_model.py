@@ -16,7 +16,7 @@ with atheris.instrument_imports(include=["tchmm", "zipfile"]):
     from voices import RATE, synthetic
 
     from tchmm.audio.reading import read_clip
-    from tchmm.cli.train import describe
+    from tchmm.cli.reports import describe
     from tchmm.errors import InputError, ModelFileError
     from tchmm.speech.explanation import explain
     from tchmm.speech.recognizer import load

@@ -3,8 +3,7 @@
 from argparse import Namespace
 
 from tchmm.cli.output import format_table, printable
-from tchmm.cli.reports import picture_writer, write_records
-from tchmm.cli.train import describe
+from tchmm.cli.reports import describe, picture_writer, write_records
 from tchmm.errors import InputError
 from tchmm.speech.explanation import explain
 from tchmm.speech.recognizer import Recognizer, load

@@ -7,8 +7,9 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from tchmm.audio.sound import Audio
-from tchmm.cli.output import Record, printable, write_audacity_labels, write_csv, write_json_lines
+from tchmm.cli.output import printable, write_audacity_labels, write_csv, write_json_lines
 from tchmm.errors import FileError
+from tchmm.experiments.records import Record
 from tchmm.speech.recognizer import Recognizer
 from tchmm.speech.result import Result
 from tchmm.speech.stream import Stream

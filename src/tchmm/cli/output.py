@@ -11,8 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
 from tchmm.corpus.formula_guard import guard
-
-Record = Mapping[str, Any]
+from tchmm.experiments.records import Record
 
 # Control characters, line separators, overrides of the writing direction, and the surrogates of undecodable names.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

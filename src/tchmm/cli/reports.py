@@ -4,11 +4,14 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tchmm.cli.messages import say
-from tchmm.cli.output import format_table, write_csv, write_json
+from tchmm.cli.output import format_table, printable, write_csv, write_json
 from tchmm.experiments.records import NOTHING, Record
+
+if TYPE_CHECKING:
+    from tchmm.speech.recognizer import Recognizer
 
 MOST_CONFUSIONS = 10
 
@@ -30,6 +33,26 @@ def confusion_tables(records: Sequence[Record], unit: str) -> Iterator[str]:
     if confusions:
         rows = [[*pair, str(count)] for pair, count in confusions.most_common(MOST_CONFUSIONS)]
         yield f"Most confused, all conditions together\n{format_table(['said', 'heard', unit], rows, 'llr')}"
+
+
+def describe(recognizer: "Recognizer") -> list[str]:
+    """What a model is, in a few lines."""
+    summary, alpha = recognizer.summary, recognizer.alpha
+    speakers = "unknown speakers" if summary.speakers is None else f"{summary.speakers} speaker(s)"
+    lines = [
+        f"{len(recognizer.words)} word(s), trained on {summary.clips} clips from {speakers}",
+        f"{recognizer.preset} preset, {recognizer.sample_rate} Hz, "
+        + ("no slots" if alpha is None else f"α = {alpha:g}"),
+    ]
+    if summary.held_out_accuracy is None:
+        return [*lines, "held-out accuracy: not measured, as there was nothing to hold out"]
+    whose = " of speakers not yet heard" * (summary.held_out == "speakers")
+    confusions = ", ".join(f"{said} → {heard} ({count})" for said, heard, count in summary.confusions)
+    return [
+        *lines,
+        f"held-out accuracy: {summary.held_out_accuracy:.1f}% on {summary.held_out_clips} clips{whose}",
+        printable(f"most confused: {confusions or 'none'}"),
+    ]
 
 
 def write_records(output_format: str, records: Iterable[Record], fields: Sequence[str]) -> None:

@@ -10,8 +10,8 @@ from tchmm.audio.sources import pcm_blocks
 from tchmm.cli.arguments import PCM_TYPES
 from tchmm.cli.live import FIELDS, SENTENCE_FIELDS, as_records, found_words, grammar_of, stream_opener, write_words
 from tchmm.cli.messages import say
-from tchmm.cli.output import Record
 from tchmm.errors import FileError, InputError, TchmmError
+from tchmm.experiments.records import Record
 from tchmm.speech.recognizer import load
 from tchmm.speech.result import Result
 

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from tchmm.cli.live import FIELDS, write_words
 from tchmm.cli.messages import say
-from tchmm.cli.output import Record, format_table
+from tchmm.cli.output import format_table
 from tchmm.cli.reports import number
 from tchmm.corpus.labelled import labels_beside
 from tchmm.errors import InputError
+from tchmm.experiments.records import Record
 from tchmm.experiments.spotting import HIT, Scorer, totals
 
 if TYPE_CHECKING:

@@ -8,35 +8,15 @@ from typing import Any
 
 from tchmm.cli.messages import ProgressBars, say
 from tchmm.cli.output import printable
-from tchmm.cli.reports import write_records
+from tchmm.cli.reports import describe, write_records
 from tchmm.corpus.reading import Corpus, read_corpus
 from tchmm.errors import InputError
 from tchmm.outputs import check_target
 from tchmm.speech.model_file import MODEL
-from tchmm.speech.recognizer import Recognizer, load
+from tchmm.speech.recognizer import load
 from tchmm.speech.training import train
 
 SHOWN_SPEAKERS = 30
-
-
-def describe(recognizer: Recognizer) -> list[str]:
-    """What a model is, in a few lines."""
-    summary, alpha = recognizer.summary, recognizer.alpha
-    speakers = "unknown speakers" if summary.speakers is None else f"{summary.speakers} speaker(s)"
-    lines = [
-        f"{len(recognizer.words)} word(s), trained on {summary.clips} clips from {speakers}",
-        f"{recognizer.preset} preset, {recognizer.sample_rate} Hz, "
-        + ("no slots" if alpha is None else f"α = {alpha:g}"),
-    ]
-    if summary.held_out_accuracy is None:
-        return [*lines, "held-out accuracy: not measured, as there was nothing to hold out"]
-    whose = " of speakers not yet heard" * (summary.held_out == "speakers")
-    confusions = ", ".join(f"{said} → {heard} ({count})" for said, heard, count in summary.confusions)
-    return [
-        *lines,
-        f"held-out accuracy: {summary.held_out_accuracy:.1f}% on {summary.held_out_clips} clips{whose}",
-        printable(f"most confused: {confusions or 'none'}"),
-    ]
 
 
 def _say_what_was_found(corpus: Corpus[Any]) -> None:

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 
 from tchmm.cli.clip_files import ClipFiles
 from tchmm.cli.live import as_records, in_braces
-from tchmm.cli.output import Record, format_table, write_audacity_labels, write_csv, write_json
+from tchmm.cli.output import format_table, write_audacity_labels, write_csv, write_json
 from tchmm.cli.reports import number
 from tchmm.errors import InputError, TchmmError
-from tchmm.experiments.records import NOTHING
+from tchmm.experiments.records import NOTHING, Record
 from tchmm.speech.recognizer import load
 from tchmm.speech.result import Sentence
 

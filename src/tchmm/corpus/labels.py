@@ -10,9 +10,9 @@ from tchmm import limits
 from tchmm.audio.excerpts import Span
 from tchmm.corpus.entries import reserved
 from tchmm.corpus.times import is_time, seconds_of
-from tchmm.errors import CorpusError, LimitError, refuse
+from tchmm.errors import CorpusError, refuse
 from tchmm.spelling import clean
-from tchmm.texts import as_text
+from tchmm.texts import as_text, read_content
 
 TEXTGRID = ".textgrid"
 LABEL_SUFFIXES = (".txt", TEXTGRID)
@@ -32,9 +32,7 @@ def is_label_file(name: str) -> bool:
 
 
 def _text_of(file: Path) -> str:
-    if file.stat().st_size > limits.TEXT_BYTES:
-        raise LimitError(f"{file} is too large for labels; the limit is {limits.TEXT_BYTES:,} bytes")
-    if (text := as_text(file.read_bytes())) is None:
+    if (text := as_text(read_content(file, limits.TEXT_BYTES, "labels"))) is None:
         raise CorpusError(f"{file} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return io.StringIO(text, newline=None).read()
 

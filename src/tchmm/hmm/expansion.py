@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from tchmm import limits
 from tchmm.errors import GrammarError, LimitError
+from tchmm.hmm.circles import find_circles
 from tchmm.hmm.jsgf import Choice, Part, Reference, Repeat, Rules, Series, Tagged, Weighted, Words
 from tchmm.hmm.lexicon import Lexicon
-from tchmm.hmm.recursion import find_circles
 from tchmm.hmm.word_graph import Network
 
 START, END = 0, 1
