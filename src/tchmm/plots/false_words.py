@@ -1,15 +1,14 @@
-"""The picture of `tchmm.plots.plot_false_words`."""
-
-from __future__ import annotations
+"""Misses against false words an hour."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from tchmm.experiments.records import Record, condition_name, trellis_name
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from tchmm.errors import InputError
+from tchmm.experiments.records import Record, condition_name, time_heard, trellis_name
+from tchmm.plots.style import source_note
 
 RATE = "false_words_per_hour"
 RATE_LABEL = "false words an hour"
@@ -53,11 +52,17 @@ def _draw_trade(axes: Axes, records: Sequence[Record]) -> None:
     axes.set(xlabel=RATE_LABEL, ylabel="missed (%)", xlim=limits, ylim=(0, None))
 
 
-def draw_false_words(figure: Figure, records: Sequence[Record]) -> None:
-    """Misses need test clips; without them, there is one panel."""
-    panels = [_draw_trade, _draw_rates] if records[0]["clips"] else [_draw_rates]
+def plot_false_words(records: Sequence[Record]) -> Figure:
+    """From `tchmm.evaluate` with `background`: misses against false words an hour, and those against the threshold."""
+    source = source_note(records)
+    if "by_threshold" not in records[0]:
+        raise InputError("these records count no false words; give `evaluate` some background recordings")
+    figure = Figure(figsize=(11 if records[0]["clips"] else 7, 4.6), layout="constrained")
+    panels = [_draw_trade, _draw_rates] if records[0]["clips"] else [_draw_rates]  # misses need test clips
     for axes, draw in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
         draw(axes, records)
         axes.grid(alpha=0.3)
         for text in axes.legend(fontsize="small").get_texts():
             text.set_parse_math(False)  # a noise's name is the user's text
+    figure.suptitle(f"{time_heard(records[0])} of background{source}; rings mark the threshold in use")
+    return figure
