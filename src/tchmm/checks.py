@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from tchmm.errors import InputError
 
 NARROWEST_ALPHA = -0.5
+LARGEST_SCORE = 1e100  # that the kernels take: no sum of such scores overflows
 
 
 def whole_number(value: object, name: str, least: int = 1) -> int:

@@ -17,7 +17,7 @@ from tchmm.errors import InputError, LimitError
 
 cnp.import_array()
 
-cdef double LARGEST_SCORE = 1e100  # no sum of such scores overflows
+cdef double LARGEST_SCORE = checks.LARGEST_SCORE
 cdef Py_ssize_t MOST_VALUES = limits.ARRAY_VALUES
 cdef Py_ssize_t MOST_STATES = limits.TRELLIS_STATES
 cdef Py_ssize_t MOST_ARCS = limits.TRANSITIONS

@@ -4,9 +4,10 @@ from libc.math cimport exp, fabs
 from tchmm._kernels.scratch cimport note_work, take
 from tchmm._kernels.vector cimport vec_max, vec_store, vec_sum, whole_vectors
 
+from tchmm import checks
 from tchmm.errors import InputError, NoPathError
 
-cdef double LARGEST_SCORE = 1e100  # no sum of such scores overflows
+cdef double LARGEST_SCORE = checks.LARGEST_SCORE
 
 
 cdef bint are_probabilities(const Frames* frames) noexcept nogil:
