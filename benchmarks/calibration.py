@@ -1,51 +1,32 @@
 """The confidence function that every model starts from: `python benchmarks/calibration.py [--music FOLDER]`.
 
-It trains models of several kinds, gathers what their searches find in words, other speech and other sound, and prints
-the weights and priors for `speech/robust_tuning.py`. It opens no test material.
+It trains models of several kinds, gathers what their searches find in words, other speech and other sound, and writes
+the fit to `speech/usual_confidence.json`. It opens no test material. Each model moves its priors from that file's, and
+the fit allows for those moves, so run it twice after a large change.
 """
 
 import argparse
+import json
 import warnings
-from functools import cache
-from itertools import cycle
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import streams
-from listening import Listening, read_all
-from recordings import RATE, Part, data_folder
+from calibration_material import CONDITIONS, LONG, SENTENCES, WORD, Material
 from scipy.optimize import minimize
+from scipy.special import expit
 from tables import row, table
 
 import tchmm
-from tchmm.audio.noise import add_noise, noise_piece, speech_power, word_span
-from tchmm.audio.reading import read_clip
-from tchmm.speech.confidence import MEASURES, N_MEASURES, Field, Setting, chance_of
-from tchmm.speech.encoder import pretrained
+from tchmm.speech.confidence import BESIDE, CLARITY, MEASURES, N_MEASURES, Field, Setting, chance_of, doubts
+from tchmm.speech.robust_tuning import USUAL_FILE, usual_calibration
 
-WORD, OTHER_SPEECH, NO_SPEECH = range(3)
-# What each condition holds, where it is searched, and its weight: in all, or for long audio that of each word found.
-CONDITIONS = {
-    "clean": (WORD, Setting.CLIP, 300),
-    "10 dB": (WORD, Setting.CLIP, 300),
-    "0 dB": (WORD, Setting.CLIP, 200),
-    "other words": (OTHER_SPEECH, Setting.CLIP, 900),
-    "noise": (NO_SPEECH, Setting.CLIP, 900),
-    "stream": (WORD, Setting.STREAM, 300),
-    "10 dB stream": (WORD, Setting.STREAM, 200),
-    "room": (WORD, Setting.STREAM, 150),
-    "gain": (WORD, Setting.STREAM, 100),
-    "clipped": (WORD, Setting.STREAM, 150),
-    "unpaused": (OTHER_SPEECH, Setting.STREAM, 150),
-    "other stream": (OTHER_SPEECH, Setting.STREAM, 300),
-    "talk": (OTHER_SPEECH, Setting.STREAM, 3),
-    "sounds": (NO_SPEECH, Setting.STREAM, 3),
-    "music": (NO_SPEECH, Setting.STREAM, 3),
-}
-# Log odds, chosen by `listening.py --tuning` and `sentences.py --tuning`.
-WARIER_ANYWHERE, SURER_IN_A_SENTENCE = 1.0, 3.5
-LONG = ("talk", "sounds", "music")
+# Log odds against each rival, beside a stream's; chosen by `listening.py --tuning` and `sentences.py --tuning`.
+ANYWHERE, IN_A_SENTENCE = (-1.25, -1.0), (3.6, 5.5)
+LEAST_CLARITY, RIDGE = 0.2, 5e-4  # on how far the weights change with clarity
+FOR, AGAINST, ANY, NONE = (0, None), (None, 0), (None, None), (0, 0)
+BOUNDS = [(FOR, FOR)] * 4 + [(ANY, ANY), (AGAINST, AGAINST)] + [(AGAINST, NONE)] * 2  # for each measure and rival
 
 
 class Found(NamedTuple):
@@ -53,170 +34,136 @@ class Found(NamedTuple):
     n_tried: float  # clips, or hours
 
 
-class Study(Listening):
-    def __init__(self, music):
-        super().__init__(data_folder(), True, None, music, 1)
-        self.rng, self.rooms = np.random.default_rng(0), cycle(read_all(self.data / "rooms/train"))
-        talk = np.concatenate([clip / clip.std() for clip in read_all(self.data / "an4/train", 3)])
-        babble = sum(np.roll(talk, self.rng.integers(len(talk)))[: 60 * RATE] for _ in range(16))
-        self.any_noise, self.talk = cycle([*self.noises.values(), babble]), talk
-        self.features = cache(self._features)
+class Model(NamedTuple):
+    weight: float
+    shift: float  # of its priors against other speech
+    found: dict  # by condition
+    doubts: dict  # of the sentences that would otherwise pass, by kind
 
-    def _noisy(self, clip, snr, power=None):
-        piece = noise_piece(next(self.any_noise), len(clip), self.rng)
-        return add_noise(clip, power or speech_power(clip, RATE), piece, snr)
 
-    def _streamed(self, clip):
-        return np.concatenate([streams.hiss(1, self.rng), streams.at_peak(clip), streams.hiss(0.5, self.rng)])
+def search(material, recognizer, corpus, condition):
+    engine, (kind, setting, _), kept = recognizer.engine, CONDITIONS[condition], [np.zeros((0, Field.N_FIELDS))]
+    cases = material.cases(recognizer.words, corpus, condition)
+    for steps, word in cases:
+        scores = engine.acoustics.of_features([steps])
+        if setting == Setting.CLIP:
+            rows = engine.match(scores, engine.alpha)[0]
+        elif (rows := engine.word_stream(engine.alpha).feed(scores.rows, True)) is None:
+            continue
+        rows = rows[:, : Field.N_FIELDS]
+        kept.append(rows[rows[:, Field.WORD] == word][-1:] if kind == WORD else rows)
+    hours = sum(len(steps) for steps, _ in cases) * engine.acoustics.step_seconds / 3600
+    return Found(np.concatenate(kept), (hours if condition in LONG else len(cases)) or 1)
 
-    def _unpaused(self, clip):
-        word, start = clip[word_span(clip, RATE)], self.rng.integers(len(self.talk) - RATE)
-        talk = self.talk[start : start + RATE]
-        middle = np.convolve(talk**2, np.ones(800), "same")[RATE // 3 : -RATE // 3].argmax() + RATE // 3
-        before, after = np.split(talk * np.float32(0.7 * word.std() / talk.std()), [middle])
-        return self._streamed(np.concatenate([before, word] if self.rng.random() < 0.5 else [word, after]))
 
-    def _features(self, corpus, condition):
-        if condition in LONG:
-            pieces = self.background().get(condition, [])
-            clips = [np.concatenate([x for clip in pieces for x in (clip, streams.hiss(0.5, self.rng))])] * bool(pieces)
-        elif condition == "noise":
-            clips = [noise_piece(next(self.any_noise), self.rng.integers(RATE, 3 * RATE), self.rng) for _ in range(300)]
-        elif condition.startswith("other"):
-            digits = (
-                [read_clip(file).at(RATE) for file in self._other_english()]
-                if corpus not in ("arabic14", "fsdd")
-                else []
-            )
-            clips = digits + self.parts("arabic26")[1].clips[:: 1 + 2 * bool(digits)]
-            clips = clips if condition == "other words" else map(self._streamed, clips)
-        else:
-            change = {
-                "clean": lambda clip: clip,
-                "10 dB": lambda clip: self._noisy(clip, 10),
-                "0 dB": lambda clip: self._noisy(clip, 0),
-                "stream": self._streamed,
-                "10 dB stream": lambda clip: self._noisy(np.pad(clip, RATE // 2), 10, speech_power(clip, RATE)),
-                "room": lambda clip: streams.in_room(self._streamed(clip), next(self.rooms)),
-                "gain": lambda clip: streams.gain_controlled(self._streamed(clip)),
-                "clipped": lambda clip: streams.clipped(self._streamed(clip)),
-                "unpaused": self._unpaused,
-            }[condition]
-            clips = map(change, self.tested(corpus).clips)
-        return pretrained().of_samples([np.pad(clip.astype(np.float32), (0, RATE // 16)) for clip in clips])
+def doubts_of(material, recognizer, corpus, kind):
+    """Under a grammar of three words. Of its own sentences, only those that are heard right."""
+    engine, (words, sentences), found = recognizer.engine, material.sentences(corpus, kind), []
+    grammar = recognizer.grammar(f"public <s> = <w> <w> <w>; <w> = {' | '.join(words)};")
+    for steps, said in sentences:
+        scores = engine.acoustics.of_features([steps])
+        ((rows, _),) = engine.search(scores, grammar, engine.alpha)
+        heard = [recognizer.words[int(word)] for word in rows[:, Field.WORD]]
+        passes = heard and engine.calibration.of_sentence(rows, Setting.CLIP, 0)[0].min() > 0.5
+        if passes and (heard == said or not SENTENCES[kind].inside):
+            found.append([*doubts(rows, Setting.CLIP, engine.lead(rows, scores.rows, engine.alpha)[0]), 1])
+    return Found(np.reshape(found, (-1, 3)), len(sentences))
 
-    def _digits(self, first_take, stop):
-        files = [
-            file
-            for file in sorted((self.data / "fsdd").glob("*.wav"))
-            if first_take <= int(file.stem.split("_")[2]) < stop
-        ]
-        return Part(
-            [read_clip(file).at(RATE) for file in files], *([file.stem.split("_")[i] for file in files] for i in (0, 1))
+
+def gather(material):
+    usual = usual_calibration().priors[Setting.STREAM, 0]
+    return {
+        name: Model(
+            weight,
+            model.engine.calibration.priors[Setting.STREAM, 0] - usual,
+            {condition: search(material, model, corpus, condition) for condition in CONDITIONS},
+            {kind: doubts_of(material, model, corpus, kind) for kind in SENTENCES if len(model.words) > 1},
         )
-
-    def tested(self, corpus):
-        if corpus == "fsdd":
-            return self._digits(5, 10)
-        return self.parts(corpus)[1] if corpus[-1].isdigit() else self._wake_takes(corpus)[1]
-
-    def search(self, recognizer, corpus, condition):
-        engine, (kind, setting, _) = recognizer.engine, CONDITIONS[condition]
-        features = self.features(None if condition in (*LONG, "noise") else corpus, condition)
-        said = [None] * len(features)
-        if kind == WORD or condition == "unpaused":
-            numbers = {word: number for number, word in enumerate(recognizer.words)}
-            pairs = zip(features, self.tested(corpus).words, strict=True)
-            features, said = zip(*((steps, numbers[word]) for steps, word in pairs if word in numbers), strict=True)
-        kept = [np.zeros((0, Field.N_FIELDS))]
-        for steps, word in zip(features, said, strict=True):
-            scores = engine.acoustics.of_features([steps])
-            if setting == Setting.CLIP:
-                rows = engine.match(scores, engine.alpha)[0]
-            elif (rows := engine.word_stream(engine.alpha).feed(scores.rows, True)) is None:
-                continue
-            rows = rows[:, : Field.N_FIELDS]
-            kept.append(rows[rows[:, Field.WORD] == word][-1:] if kind == WORD else rows)
-        hours = streams.hours_of(self.background().get(condition, []))
-        return Found(np.concatenate(kept), hours or max(len(features), 1))
-
-    def recognizers(self):
-        """A name, a corpus, a weight and a model."""
-        for name in ("english10", "arabic14"):
-            yield name, name, 1, self.model(name, 0)
-        yield "english10, five takes", "english10", 0.3, self.few_model("english10", 5, False, 0, 0)
-        yield "arabic14, three takes", "arabic14", 0.3, self.few_model("arabic14", 3, True, 0, 0)
-        yield "fsdd", "fsdd", 0.3, self.model("fsdd", 0, self._digits(10, 30))
-        yield "one word", "arabic14", 0.3, self.model("seven", 0, self.parts("arabic14")[0].saying("seven"))
-        for phrase in ("computer", "smart mirror"):
-            yield phrase, phrase, 0.3, self.model(phrase, 0, self._wake_takes(phrase)[0])
+        for name, corpus, weight, model in material.recognizers()
+    }
 
 
-def fit(examples):
-    """(N_MEASURES + 2, 2): weights, and the priors of clips and of streams. Which rival it is matters little."""
+def fit_words(models, setting):
+    """Weights, what they gain with clarity, and priors. Which of the two rivals was heard matters little.
+
+    The unknowns are the weights at the least and at the most clarity. Their signs are bound, so that at no clarity
+    a better fit lowers the confidence.
+    """
     parts = []
-    for model_weight, _, by_condition in examples.values():
-        for name, (rows, n_tried) in by_condition.items():
-            kind, setting, weight = CONDITIONS[name]
-            weight = model_weight * weight / (1 if name in LONG else max(n_tried, 60))
-            parts.append(np.c_[rows[:, MEASURES], np.tile([setting == 0, setting == 1, kind, weight], (len(rows), 1))])
-    *measures, kinds, weights = np.concatenate(parts).T
-    scale = np.append(np.std(measures[:N_MEASURES], axis=1), [1, 1])
-    inputs, own, weights = np.transpose(measures) / scale, np.eye(3)[kinds.astype(int)], weights / weights.sum()
-    free = np.ones((N_MEASURES + 2, 2))
-    free[Field.BEFORE - MEASURES.start : N_MEASURES, 1] = 0
+    for model in models.values():
+        for name, (rows, n_tried) in model.found.items():
+            kind, own, weight = CONDITIONS[name]
+            if own == setting:
+                weight = model.weight * weight / (1 if name in LONG else max(n_tried, 60))
+                parts.append(np.c_[rows, np.tile([model.shift, kind, weight], (len(rows), 1))])
+    rows = np.concatenate(parts)
+    (shifts, kinds, weights), measures = rows[:, -3:].T, rows[:, MEASURES]
+    clear, scale = (rows[:, CLARITY] - LEAST_CLARITY) / (1 - LEAST_CLARITY), measures.std(axis=0)[:, None]
+    inputs = np.c_[measures / scale.T * (1 - clear), measures / scale.T * clear, np.ones(len(rows))]
+    own, weights = np.eye(3)[kinds.astype(int)], weights / weights.sum()
 
     def loss(values):
-        values = values.reshape(-1, 2) * free
-        odds = np.exp(np.c_[np.zeros(len(inputs)), np.clip(-inputs @ values, -50, 50)])
-        total, slopes = (
-            2e-5 * (values[:N_MEASURES] ** 2).sum(),
-            4e-5 * values * (np.arange(len(values)) < N_MEASURES)[:, None],
-        )
+        values = values.reshape(-1, 2)
+        odds = np.exp(np.c_[np.zeros(len(inputs)), np.clip(-inputs @ values - np.outer(shifts, [1, 0]), -50, 50)])
+        change = values[N_MEASURES:-1] - values[:N_MEASURES]
+        total, slopes = RIDGE * (change**2).sum(), 2 * RIDGE * np.r_[-change, change, np.zeros((1, 2))]
         for share, allowed in ((0.1, own), (0.9, np.where(own[:, :1], own, [0, 1, 1]))):
             right = odds * allowed
             total += share * weights @ np.log(odds.sum(axis=1) / right.sum(axis=1))
             gaps = right / right.sum(axis=1, keepdims=True) - odds / odds.sum(axis=1, keepdims=True)
             slopes += share * inputs.T @ (gaps[:, 1:] * weights[:, None])
-        return total, (slopes * free).ravel()
+        return total, slopes.ravel()
 
-    found = minimize(loss, np.zeros(free.size), jac=True, method="L-BFGS-B")
-    return found.x.reshape(-1, 2) * free / scale[:, None], found.fun
-
-
-def priors(fitted):
-    """Of every setting, from those of clips and streams."""
-    return np.array([*fitted, fitted[Setting.STREAM] - WARIER_ANYWHERE, fitted[Setting.CLIP] + SURER_IN_A_SENTENCE])
+    bounds = [bound for rivals in [*BOUNDS, *BOUNDS, (ANY, ANY)] for bound in rivals]
+    values = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x.reshape(-1, 2)
+    gain = (values[N_MEASURES:-1] - values[:N_MEASURES]) / scale / (1 - LEAST_CLARITY)
+    return values[:N_MEASURES] / scale - LEAST_CLARITY * gain, gain, values[-1]
 
 
-def report(title, examples, log_odds):
-    table(f"{title}: % accepted, or words an hour", *CONDITIONS)
-    for name, (_, calibration, by_condition) in examples.items():
+def fit_grammars(models):
+    parts = [
+        np.c_[rows, np.tile([SENTENCES[kind].inside, model.weight * SENTENCES[kind].weight / n], (len(rows), 1))]
+        for model in models.values()
+        for kind, (rows, n) in model.doubts.items()
+    ]
+    *columns, inside, weights = np.concatenate(parts).T
+    return minimize(lambda values: weights @ np.logaddexp(0, (1 - 2 * inside) * (values @ columns)), np.zeros(3)).x
+
+
+def fit(models):
+    """The fitted part of a `Calibration`."""
+    clip, stream = (fit_words(models, setting) for setting in (Setting.CLIP, Setting.STREAM))
+    weights, clear_weights, priors = map(np.array, zip(clip, stream, stream, stream, strict=True))
+    weights[Setting.ANYWHERE :, BESIDE] = clear_weights[Setting.ANYWHERE :, BESIDE] = 0
+    priors[Setting.ANYWHERE :] += ANYWHERE, IN_A_SENTENCE
+    return {"weights": weights, "clear_weights": clear_weights, "priors": priors, "grammar_weights": fit_grammars(models)}
+
+
+def report(models, fitted):
+    calibration = replace(usual_calibration(), **fitted)
+    table("% accepted, or words an hour", *CONDITIONS)
+    for name, model in models.items():
         cells = []
-        for condition, (rows, n_tried) in by_condition.items():
-            accepted = (chance_of(log_odds(calibration, rows, CONDITIONS[condition][1])) > 0.5).sum()
-            cells.append(f"{accepted / n_tried * (1 if condition in LONG else 100):.1f}")
+        for condition, (rows, n_tried) in model.found.items():
+            chances = chance_of(calibration.log_odds(rows, CONDITIONS[condition][1]) + [model.shift, 0])
+            cells.append(f"{(chances > 0.5).sum() / n_tried * (1 if condition in LONG else 100):.1f}")
         row(name, *cells)
+    table("% of sentences accepted", *SENTENCES)
+    for name, model in models.items():
+        shares = [(expit(rows @ fitted["grammar_weights"]) > 0.5).sum() / n for rows, n in model.doubts.values()]
+        if shares:
+            row(name, *(f"{100 * share:.1f}" for share in shares))
 
 
-def gather(study):
-    return {
-        name: (weight, model.engine.calibration, {c: study.search(model, corpus, c) for c in CONDITIONS})
-        for name, corpus, weight, model in study.recognizers()
-    }
-
-
-def main(examples):
-    values, loss = fit(examples)
-    report("as trained", examples, lambda calibration, rows, setting: calibration.log_odds(rows, setting))
-    report("by this fit", examples, lambda _, rows, setting: rows[:, MEASURES] @ values[:-2] + values[-2 + setting])
-    print(
-        f"\nloss {loss:.4f}\nweights {values[:-2].T.round(2).tolist()}\npriors {priors(values[-2:]).round(1).tolist()}"
-    )
+def save(fitted):
+    lines = [f'  "{name}": {json.dumps((values.round(3) + 0).tolist())}' for name, values in fitted.items()]
+    USUAL_FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--music", type=Path, metavar="FOLDER", help="music that no test uses")
     warnings.simplefilter("ignore", tchmm.TakeWarning)
-    main(gather(Study(parser.parse_args().music)))
+    models = gather(Material(parser.parse_args().music))
+    report(models, fitted := fit(models))
+    save(fitted)

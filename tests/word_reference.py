@@ -176,10 +176,11 @@ class Search:
         """Fields by name, the rivals' scores, and the durations."""
         (chain, first, stop, durations), scores = sentence[place], self.scores[: self.n_steps]
         before = scores[max(last_stop(sentence[:place]), oldest) : first]
-        after = scores[stop:] if place == len(sentence) - 1 else scores[:0]
+        closes = place == len(sentence) - 1
+        after = scores[stop:] if closes else scores[:0]
         fields = {"CLIP": clip, "WORD": chain.word, "FIRST": first, "STOP": stop, "OPENS": place == 0}
         fields |= measures(scores[first:stop], chain.columns, durations, before, after, place == 0)
-        rivals = np.max(self.exits[max(stop - 1 - reach, oldest) : stop + reach], axis=0)
+        rivals = np.max(self.exits[max(stop - 1 - reach, oldest) : stop + reach * closes], axis=0)
         return fields, rivals, np.pad(durations, (0, self.tables.arcs[:, 3].max() - len(durations)))
 
 

@@ -33,7 +33,7 @@ cpdef enum Field:  # of a word's row; after them come its rivals' scores, a word
 
 cdef enum:
     NEAR = 10  # steps beside a word in which speech counts against it
-    RIVAL_REACH = 3  # steps from a word's end, within which a rival must end
+    RIVAL_REACH = 3  # steps from a sentence's end, within which a rival of its last word must end
 
 cdef float MOST_ODDS = 8  # of speech at one step, either way: a click is no utterance, and a gap ends one
 cdef float FAINT_ODDS = 3  # that babble reaches: beside a word, only what is clearer counts
@@ -153,7 +153,8 @@ cdef int list_words(const Walk* walk, Network network, Link link, int64_t known,
         row[<int>AFTER] = speech_in(walk, link.stop, min(link.stop + NEAR, after), FAINT_ODDS)
         row[<int>ELSEWHERE] = max(speech_in(walk, before, first, FAINT_ODDS),
                                   speech_in(walk, link.stop, after, FAINT_ODDS))
-        list_rivals(walk, network.n_words, link.stop - 1 - reach, link.stop + reach, row + <int>N_FIELDS)
+        # A rival that ended later than a word inside a sentence would gain from the steps of the next.
+        list_rivals(walk, network.n_words, link.stop - 1 - reach, link.stop + reach * closes, row + <int>N_FIELDS)
         for j in range(network.most_states):
             row[N_FIELDS + network.n_words + j] = found.durations[j]
         link, n_whole = earlier, found.n_rows if opens else n_whole
@@ -246,6 +247,16 @@ cdef class WordStream:
             list_words(&self.walk, self.network, link, self.known, RIVAL_REACH, count, &self.found, &self.scratch)
             self.known = link.stop
         return 0
+
+    def scores(self, int64_t first, int64_t stop):
+        """Of those of these steps that are still kept."""
+        first, stop = max(first, oldest_step(&self.walk)), min(stop, self.walk.n_steps)
+        cdef cnp.npy_intp[2] shape = [max(stop - first, 0), self.walk.n_columns]
+        cdef cnp.ndarray kept = cnp.PyArray_EMPTY(2, shape, cnp.NPY_FLOAT32, 0)
+        cdef Py_ssize_t t
+        for t in range(shape[0]):
+            memcpy(<float*>kept.data + t * shape[1], scores_at(&self.walk, first + t), shape[1] * sizeof(float))
+        return kept
 
     def feed(self, cnp.ndarray scores not None, bint last=False):
         """The rows of the sentences that these steps settle, or None. The `last` end the sentence in progress."""

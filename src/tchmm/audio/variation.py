@@ -12,7 +12,8 @@ from tchmm.audio.noise_bank import NoiseBank, echoes
 PACE = 0.25  # the most that the logarithm of a take's length changes
 HURRY = 0.15  # the same logarithm, by which takes are shorter when joined
 UNEVENNESS = 0.12  # of the pace within a take
-WARP = 0.14  # the same as PACE, for frequency
+WARP = 0.17  # the same as PACE, for frequency
+BEND, FORMANTS = 0.04, (100, 500, 1500, 2800, 5000)  # how far the warp strays at each of these hertz
 COLOUR_DB = 3.5  # the size of a microphone's curve
 ROOM_SHARE, TELEPHONE_SHARE, GAIN_CONTROL_SHARE, TRIMMED_SHARE, UNPAUSED_SHARE = 0.3, 0.1, 0.15, 0.2, 0.75
 MARGINS = (3, 40)  # frames around a scene's speech
@@ -37,6 +38,7 @@ class Variation:
         ]
         self._loud_spans = spans[:, :1] + np.array([(frames[0], frames[-1] + 1) for frames in loud])
         self._warps = bands.warps(WARP)
+        self._bends = np.array([np.interp(bands.hertz, FORMANTS, knot) for knot in np.eye(len(FORMANTS))])
         # Speech and noise add as waves: their powers' sum flickers by a term in the root of their product.
         flicker = np.random.default_rng(0).standard_normal((bands.count, JITTER_FRAMES), np.float32)
         self._interference = flicker * bank.flicker_size * np.float32(2**0.5)
@@ -60,6 +62,14 @@ class Variation:
         spoken = (frames >= self._spans[own, 0]) & (frames < self._spans[own, 1])
         return np.add.reduceat(lengths, lasts - sizes + 1), sources, spoken
 
+    def _voices(self, n: int, rng: np.random.Generator) -> Floats:
+        """(n, bands, bands): other vocal tracts, through other microphones."""
+        last = len(self._warps) - 1
+        places = rng.uniform(0, last, (n, 1)) + rng.normal(0, BEND / (2 * WARP) * last, (n, len(FORMANTS))) @ self._bends
+        warps = self._warps[np.rint(places).astype(np.intp).clip(0, last), np.arange(self._bands.count)]
+        voices: Floats = warps * from_db(COLOUR_DB * self._bands.curves(rng, n).T)[:, :, None]
+        return voices
+
     def _control_gain(self, powers: Floats, rng: np.random.Generator) -> None:
         """As a phone does: down at once for a loud sound, and slowly up again."""
         level = 10 * np.log10(self._bands.to_power @ powers + 1e-20)
@@ -77,10 +87,8 @@ class Variation:
         sources[np.repeat(snrs == -np.inf, lengths)] = -1
 
         original = self._frames.take(sources, axis=0).T
-        colours = from_db(COLOUR_DB * bands.curves(rng, n).T)
-        voices = self._warps[rng.integers(len(self._warps), size=n)] * colours[:, :, None]
         speech = np.empty(original.shape, np.float32)
-        for part, voice, room in zip(parts, voices, rng.random(n) < ROOM_SHARE, strict=True):
+        for part, voice, room in zip(parts, self._voices(n, rng), rng.random(n) < ROOM_SHARE, strict=True):
             heard = np.matmul(voice, original[:, part], out=speech[:, part])
             if room:
                 echo = echoes(heard, int(rng.integers(2, 12))) * self._bank.flicker(heard.shape[1], rng)

@@ -54,8 +54,7 @@ class SentenceTrial:
         outcomes = np.empty((len(grid.conditions), len(settings), len(clips)), object)
         for c, prepared in enumerate(map(self._engine.prepare, grid.versions(clips, indices))):
             for a, (alpha, threshold) in enumerate(settings):
-                found, counts = self._engine.transcribe(prepared, self._grammar, alpha)
-                for i, (heard, count) in enumerate(zip(found, counts.tolist(), strict=True)):
+                for i, (heard, count) in enumerate(self._engine.transcribe(prepared, self._grammar, alpha)):
                     outcomes[c, a, i] = outcome = _Outcome({}, count)
                     for least in {threshold, *self._other_thresholds}:
                         kept = sentence_of(heard, self._entries, self._grammar, len(clips[i]) / grid.rate, least, count)

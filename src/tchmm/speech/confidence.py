@@ -1,8 +1,7 @@
 """From a word's likelihood ratios to the chance that it was said."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import cached_property
 
 import numpy as np
 
@@ -12,11 +11,12 @@ from tchmm.kernels import word_search
 Field = word_search.Field
 MEASURES = slice(int(Field.OVER_SPEECH), int(Field.ELSEWHERE))  # of a word's row
 N_MEASURES = MEASURES.stop - MEASURES.start
-SENTENCE_WARINESS = 0.4  # log odds against a sentence, for each of speech beside or inside it
+BESIDE = slice(int(Field.BEFORE) - MEASURES.start, None)  # of the measures: those that count only where a pause is due
+CLARITY = slice(int(Field.CLARITY), int(Field.CLARITY) + 1)
 
 
 class Setting(IntEnum):
-    """Where a word is found. Each has its own odds that what the search finds there was said."""
+    """Where a word is found. Each weighs the measures in its own way."""
 
     CLIP = 0
     STREAM = 1
@@ -25,36 +25,54 @@ class Setting(IntEnum):
 
 
 def chance_of(log_odds: Floats) -> Floats:
-    """Of a word, from its log odds against its two rivals along the last axis: other speech, and no speech."""
+    """From log odds against each rival along the last axis. A word has two: other speech, and no speech."""
     chance: Floats = 1 / (1 + np.exp(-np.maximum(log_odds, -50)).sum(axis=-1))
     return chance
 
 
+def doubts(rows: Floats, setting: Setting, lead: float) -> list[float]:
+    """What tells that a grammar's sentence is not all that was said: `lead`, and speech beside or between its words."""
+    beside = rows[:, Field.ELSEWHERE] if setting == Setting.CLIP else rows[:, Field.BEFORE : Field.ELSEWHERE]
+    return [lead, 0.0 if setting == Setting.ANYWHERE else beside.max() ** 0.5]
+
+
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    weights: Floats  # (N_MEASURES, rivals): log odds are linear in the measures
+    weights: Floats  # (settings, N_MEASURES, rivals): at any one clarity, log odds are linear in the measures
+    clear_weights: Floats  # the same shape: what those gain for each unit of clarity
     priors: Floats  # (settings, rivals)
+    grammar_weights: Floats  # of a sentence's `doubts`, and a prior: its log odds against one that the grammar lacks
     sharpness: float  # of the softmax over the words' scores
-    steepness: float  # of the log odds of a clip, which more often than not holds one of the words
     least_speech: float  # log odds, that a clip must hold somewhere
     most_speech_beside: float  # and that it may hold beside its word
 
-    @cached_property
-    def _in_running_speech(self) -> Floats:
-        weights: Floats = self.weights * (np.arange(MEASURES.start, MEASURES.stop) < Field.BEFORE)[:, None]
-        return weights
+    def shifted(self, against_speech: float) -> "Calibration":
+        return replace(self, priors=self.priors + np.array([against_speech, 0], np.float32))
 
-    def log_odds(self, rows: Floats, setting: Setting, paused: bool = True) -> Floats:
-        """(rows, rivals). Speech beside a word counts against it only where it should be `paused`."""
-        odds: Floats = rows[:, MEASURES] @ (self.weights if paused else self._in_running_speech) + self.priors[setting]
+    def log_odds(self, rows: Floats, setting: Setting) -> Floats:
+        """(rows, rivals)."""
+        measures = rows[:, MEASURES]
+        odds: Floats = measures.dot(self.weights[setting]) + self.priors[setting]
+        odds += rows[:, CLARITY] * measures.dot(self.clear_weights[setting])
         return odds
 
-    def of_sentence(self, rows: Floats, setting: Setting) -> float:
-        """The words' evidence adds up against one prior, but a sentence is no likelier than its weakest word."""
-        each = self.log_odds(rows, Setting.SENTENCE, paused=setting != Setting.ANYWHERE)
-        # A word too many leaves speech beside a sentence that is otherwise sound.
-        beside = rows[:, Field.ELSEWHERE] if setting == Setting.CLIP else rows[:, Field.BEFORE : Field.ELSEWHERE]
-        if len(rows) > 1 and setting != Setting.ANYWHERE:
-            each[:, 0] -= SENTENCE_WARINESS * beside.max()
-        whole = each.sum(axis=0) + self.priors[setting] - self.priors[Setting.SENTENCE]
-        return float(chance_of(np.vstack([each, whole])).min())
+    def of_sentence(self, rows: Floats, setting: Setting, lead: float) -> tuple[Floats, float]:
+        """The chance of each word that some word was said there; and that of a sentence of the grammar.
+
+        One word must pass as in its `setting`, and the others add their evidence. But a sentence is no likelier than
+        its weakest word.
+        """
+        alone = self.log_odds(rows, setting)
+        each = self.log_odds(rows, Setting.SENTENCE) if len(rows) > 1 else alone
+        said, whole = chance_of(each), chance_of(each.sum(axis=0) + (alone - each).min(axis=0))
+        inside = chance_of(self.grammar_weights[None] @ [*doubts(rows, setting, lead), 1])
+        return said, float(min(said.min(), whole) * inside)
+
+
+def from_one_function(weights: Floats, priors: Floats, steepness: float, **rest: float) -> Calibration:
+    """The migration of a model of version 1 or 2, whose (N_MEASURES, rivals) weights served in every setting."""
+    weights, priors = np.tile(weights, (len(Setting), 1, 1)).astype(np.float32), priors.astype(np.float32)
+    weights[Setting.ANYWHERE :, BESIDE] = 0
+    weights[Setting.CLIP] *= steepness
+    priors[Setting.CLIP] *= steepness
+    return Calibration(weights, np.zeros_like(weights), priors, np.array([-0.3, -1.2, 6], np.float32), **rest)

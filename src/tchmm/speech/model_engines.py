@@ -8,7 +8,7 @@ from tchmm.audio.cepstra import Cepstra
 from tchmm.hmm.networks import WordChains
 from tchmm.hmm.words import WordModels
 from tchmm.speech.acoustics import EncoderAcoustics, Layer
-from tchmm.speech.confidence import Calibration
+from tchmm.speech.confidence import Calibration, from_one_function
 from tchmm.speech.encoder import Encoder
 from tchmm.speech.engine import Engine
 from tchmm.speech.memory import Memory
@@ -42,13 +42,13 @@ def _part(values: Mapping[str, Any], owner: str) -> dict[str, Any]:
     return {last: values[name] for name, (first, _, last) in names.items() if first == owner}
 
 
-def _robust_engine(values: Mapping[str, Any]) -> RobustEngine:
+def _robust_engine(values: Mapping[str, Any], calibration: Calibration) -> RobustEngine:
     encoder = Encoder({name.removeprefix(ENCODER): array for name, array in values.items() if ENCODER in name})
     layers = (Layer(**_part(values, f"acoustics.{name}")) for name in ("hidden", "output"))
     return RobustEngine(
         EncoderAcoustics(values["acoustics.sample_rate"], encoder, *layers),
         WordChains(**_part(values, "chains")),
-        Calibration(**_part(values, "calibration")),
+        calibration,
         Memory(**_part(values, "memory")),
         **_part(values, ""),
     )
@@ -66,6 +66,7 @@ def engine_of(model: StoredModel) -> Engine:
 
         engine = migrated(model)
     else:
-        engine = _robust_engine(values)
+        calibrated = from_one_function if model.version == 2 else Calibration
+        engine = _robust_engine(values, calibrated(**_part(values, "calibration")))
     engine.check()
     return engine

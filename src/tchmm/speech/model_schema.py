@@ -205,7 +205,19 @@ VERSION_2 = {
         _TRAINING,
     )
 }
-SCHEMAS = {1: VERSION_1, 2: VERSION_2}
+VERSION_3 = {
+    "robust": Schema(
+        {name: check for name, check in VERSION_2["robust"].settings.items() if name != "calibration.steepness"},
+        {
+            **VERSION_2["robust"].arrays,
+            "calibration.weights": Array(SINGLE, (4, 8, 2)),
+            "calibration.clear_weights": Array(SINGLE, (4, 8, 2)),
+            "calibration.grammar_weights": Array(SINGLE, (3,)),
+        },
+        _TRAINING,
+    )
+}
+SCHEMAS = {1: VERSION_1, 2: VERSION_2, 3: VERSION_3}
 VERSION = max(SCHEMAS)
 NEWEST = {preset: version for version, presets in SCHEMAS.items() for preset in presets}  # which are written
 

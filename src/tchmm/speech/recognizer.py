@@ -172,10 +172,10 @@ class Recognizer:
     ) -> list[Sentence]:
         """`transcribe` for mono samples at the model's rate."""
         engine, compiled = self._searching("sentences"), None if grammar is None else self.grammar(grammar)
-        found, counts = engine.transcribe(engine.prepare(clips), compiled, alpha)
+        found = engine.transcribe(engine.prepare(clips), compiled, alpha)
         return [
             sentence_of(heard, self.words, compiled, len(clip) / self.sample_rate, threshold, count)
-            for heard, clip, count in zip(found, clips, counts.tolist(), strict=True)
+            for (heard, count), clip in zip(found, clips, strict=True)
         ]
 
     def stream(

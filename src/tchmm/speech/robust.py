@@ -19,6 +19,7 @@ from tchmm.speech.confidence import Calibration, Field, Setting, chance_of
 from tchmm.speech.engine import Alignment, Evidence, Heard, Loads, Trellis
 from tchmm.speech.memory import Memory
 from tchmm.speech.result import NO_SPEECH, SEVERAL
+from tchmm.speech.robust_listener import RobustListener
 
 if TYPE_CHECKING:
     from tchmm._kernels.chains import Network
@@ -26,10 +27,9 @@ if TYPE_CHECKING:
 
 # Plain numbers index an array sooner.
 CLIP, WORD, FIRST, STOP = map(int, (Field.CLIP, Field.WORD, Field.FIRST, Field.STOP))
-OPENS, ELSEWHERE, N_FIELDS = map(int, (Field.OPENS, Field.ELSEWHERE, Field.N_FIELDS))
+ROOT_TOTAL, ELSEWHERE, N_FIELDS = map(int, (Field.ROOT_TOTAL, Field.ELSEWHERE, Field.N_FIELDS))
 # Seconds of pause: that end a sentence of a grammar, that end one which could go on, and that one may hold.
 FINAL_PAUSE, OPEN_PAUSE, LONGEST_PAUSE = 0.24, 0.6, 1.5
-BLOCK_SAMPLES = 1 << 16  # a stream scores no more at once
 KEPT_NETWORKS = 32
 
 
@@ -75,6 +75,13 @@ class RobustEngine:
     def _for_one_word(self, alpha: float | None) -> "Network":
         return self._network(alpha, lambda: networks.for_clips(self.chains, networks.one_of(self._words), alpha, None))
 
+    def _for_sentences(self, grammar: "Grammar | None", alpha: float | None) -> "Network":
+        def make() -> "Network":
+            graph = grammar.graph if grammar else networks.any_order(self._words)
+            return networks.for_clips(self.chains, graph, alpha, self.word_cost)
+
+        return self._network(("clips", grammar, alpha), make)
+
     def prepare(self, clips: Sequence[Floats]) -> Scores:
         return self.acoustics.of_clips(clips)
 
@@ -97,7 +104,7 @@ class RobustEngine:
 
     def judge(self, prepared: Scores, alpha: float | None, beam: float | None = None) -> Evidence:
         (rows, clips), calibration = self.match(prepared, alpha, beam), self.calibration
-        said = chance_of(calibration.steepness * calibration.log_odds(rows, Setting.CLIP)) * (rows[:, STOP] > 0)
+        said = chance_of(calibration.log_odds(rows, Setting.CLIP)) * (rows[:, STOP] > 0)
         probabilities, confidence, start, end = self._weigh(rows, said)
         faults = [
             NO_SPEECH
@@ -110,34 +117,63 @@ class RobustEngine:
         scored = (prepared.starts[1:] - prepared.starts[:-1]) * (FIRST_STATE + self.chains.offsets[-1])
         return Evidence(probabilities, confidence, faults, start, end, clips[:, 0].astype(np.int64), scored)
 
-    def heard(self, rows: Floats, setting: Setting | None, log_additions: int) -> Heard:
-        """One sentence. Without a `setting`, any word may follow any other, and each stands for itself."""
-        paused = setting in (Setting.CLIP, Setting.STREAM)
-        said = chance_of(
-            self.calibration.log_odds(rows, Setting.SENTENCE if setting is None or len(rows) > 1 else setting, paused)
-        )
+    def _heard(self, rows: Floats, said: Floats, whole: float | None, log_additions: int) -> Heard:
+        """`whole`: the chance that such a sentence was said; None where each word stands for itself."""
         probabilities, confidence, start, end = self._weigh(rows, said)
-        counts = np.full(len(rows), log_additions)
+        counts, numbers = np.full(len(rows), log_additions), rows[:, WORD].astype(np.intp)
         words = Evidence(probabilities, confidence, [None] * len(rows), start, end, counts, counts * 0)
-        whole = 1.0 if setting is None else self.calibration.of_sentence(rows, setting) * np.min(confidence / said)
-        return Heard(words, rows[:, WORD].astype(np.intp).tolist(), said, float(whole))
+        least = float(probabilities[np.arange(len(rows)), numbers].min())
+        return Heard(words, numbers.tolist(), said, 1.0 if whole is None else whole * least)
+
+    def word_heard(self, row: Floats, setting: Setting, log_additions: int) -> Heard:
+        said = chance_of(self.calibration.log_odds(row, setting))
+        return self._heard(row, said, float(said[0]), log_additions)
+
+    def _path_score(self, rows: Floats) -> float:
+        return float(rows[:, ROOT_TOTAL] @ np.abs(rows[:, ROOT_TOTAL])) - self.word_cost * len(rows)
+
+    def lead(self, rows: Floats, scores: Floats, alpha: float | None) -> tuple[float, int]:
+        """By how much words in any order fit `scores` better than this sentence, for each that differs; and the count.
+
+        A grammar's search must split or merge words where too few or too many were said, and each part still fits well.
+        """
+        bounds = np.array([0, len(scores)], np.intp)
+        free, clips = kernels.word_search.decode(self._for_sentences(None, alpha), scores, bounds, None, False)
+        lead, words = self._path_score(free) - self._path_score(rows), [own[:, WORD].tolist() for own in (free, rows)]
+        if lead <= 0 or words[0] == words[1]:
+            return 0.0, int(clips[0, 0])
+        from rapidfuzz.distance import Levenshtein
+
+        return lead / Levenshtein.distance(*words), int(clips[0, 0])
+
+    def sentence_heard(
+        self, rows: Floats, scores: Floats, setting: Setting, alpha: float | None, log_additions: int
+    ) -> Heard:
+        """A grammar's sentence, found in these `scores`."""
+        lead, more_additions = self.lead(rows, scores, alpha)
+        return self._heard(rows, *self.calibration.of_sentence(rows, setting, lead), log_additions + more_additions)
+
+    def search(self, prepared: Scores, grammar: "Grammar | None", alpha: float | None) -> list[tuple[Floats, int]]:
+        """The rows of each clip's words, and its log-additions."""
+        rows, clips = kernels.word_search.decode(self._for_sentences(grammar, alpha), *prepared, None, False)
+        bounds = pairwise(rows[:, CLIP].searchsorted(np.arange(len(clips) + 1)).tolist())
+        return [(rows[first:stop], int(count)) for (first, stop), count in zip(bounds, clips[:, 0], strict=True)]
 
     def transcribe(
-        self, prepared: Scores, grammar: "Grammar | None", alpha: float | None, beam: float | None = None
-    ) -> tuple[list[Heard | None], Ints]:
+        self, prepared: Scores, grammar: "Grammar | None", alpha: float | None
+    ) -> list[tuple[Heard | None, int]]:
         """Each clip's sentence and log-additions."""
 
-        def make() -> "Network":
-            graph = grammar.graph if grammar else networks.any_order(self._words)
-            return networks.for_clips(self.chains, graph, alpha, self.word_cost)
+        def judged(rows: Floats, count: int, first: int, stop: int) -> tuple[Heard | None, int]:
+            if not len(rows):
+                return None, count
+            if grammar:
+                heard = self.sentence_heard(rows, prepared.rows[first:stop], Setting.CLIP, alpha, count)
+                return heard, int(heard.words.log_additions[0])
+            return self._heard(rows, chance_of(self.calibration.log_odds(rows, Setting.SENTENCE)), None, count), count
 
-        rows, clips = kernels.word_search.decode(self._network(("clips", grammar, alpha), make), *prepared, beam, False)
-        additions, sentences = clips[:, 0].astype(np.int64), []
-        bounds = rows[:, CLIP].searchsorted(np.arange(len(clips) + 1)).tolist()
-        for (first, stop), count in zip(pairwise(bounds), additions.tolist(), strict=True):
-            own = rows[first:stop]
-            sentences.append(self.heard(own, Setting.CLIP if grammar else None, count) if len(own) else None)
-        return sentences, additions
+        clips = zip(self.search(prepared, grammar, alpha), pairwise(prepared.starts.tolist()), strict=True)
+        return [judged(*found, *bounds) for found, bounds in clips]
 
     def loads(self, prepared: Scores) -> Loads:
         n_steps = np.diff(prepared.starts)
@@ -169,45 +205,25 @@ class RobustEngine:
         alignments = (Alignment(best.path, best.score, best.log_additions) for best in found)
         return Trellis(np.maximum(times, 0), emissions, slots.astype(np.intp), *alignments)
 
+    def pauses(self, in_sentences: bool) -> Pauses:
+        seconds = FINAL_PAUSE * in_sentences, OPEN_PAUSE, LONGEST_PAUSE
+        return Pauses(*(max(round(max(length, self.pause) / self.acoustics.step_seconds), 1) for length in seconds))
+
     def word_stream(
         self, alpha: float | None, grammar: "Grammar | None" = None, anywhere: bool = False, beam: float | None = None
     ) -> "kernels.word_search.WordStream":
-        seconds = np.maximum(
-            [FINAL_PAUSE if grammar else 0, OPEN_PAUSE, LONGEST_PAUSE, limits.SENTENCE_SECONDS], self.pause
-        )
-        *pauses, sentence_steps = (max(round(length / self.acoustics.step_seconds), 1) for length in seconds.tolist())
+        pauses = self.pauses(grammar is not None)
 
         def make() -> "Network":
             graph = grammar.graph if grammar else networks.one_of(self._words)
-            return networks.for_streams(self.chains, graph, alpha, self.word_cost, Pauses(*pauses), anywhere)
+            return networks.for_streams(self.chains, graph, alpha, self.word_cost, pauses, anywhere)
 
         network = self._network(("streams", grammar, alpha, anywhere), make)
-        most_steps = sentence_steps if grammar else 3 * int(self.chains.slots.max()) + pauses[0]
+        sentence_steps = round(limits.SENTENCE_SECONDS / self.acoustics.step_seconds)
+        most_steps = sentence_steps if grammar else 3 * int(self.chains.slots.max()) + pauses.final
         return kernels.word_search.WordStream(network, self.acoustics.n_columns, most_steps, beam)
 
     def listener(
         self, alpha: float | None, grammar: "Grammar | None" = None, anywhere: bool = False, beam: float | None = None
-    ) -> "RobustListener":
-        search = self.word_stream(alpha, grammar, anywhere, beam)
-        return RobustListener(self, search, Setting.ANYWHERE if anywhere else Setting.STREAM)
-
-
-class RobustListener:
-    def __init__(self, engine: RobustEngine, search: "kernels.word_search.WordStream", setting: Setting) -> None:
-        self._engine, self._scores, self._search, self._setting = engine, engine.acoustics.stream(), search, setting
-        self._n_counted = 0
-
-    def feed(self, samples: Floats, last: bool) -> list[Heard]:
-        if len(samples) > BLOCK_SAMPLES:
-            blocks = [samples[start : start + BLOCK_SAMPLES] for start in range(0, len(samples), BLOCK_SAMPLES)]
-            return [heard for block in blocks for heard in self.feed(block, last and block is blocks[-1])]
-        rows = self._search.feed(self._scores.feed(samples, last), last)
-        if rows is None:
-            return []
-        bounds = pairwise([*np.flatnonzero(rows[:, OPENS]).tolist(), len(rows)])
-        return [self._sentence(rows[first:stop]) for first, stop in bounds]
-
-    def _sentence(self, rows: Floats) -> Heard:
-        """Its count is of the additions since the sentence before."""
-        earlier, self._n_counted = self._n_counted, int(rows[0, CLIP])
-        return self._engine.heard(rows, self._setting, self._n_counted - earlier)
+    ) -> RobustListener:
+        return RobustListener(self, alpha, grammar, anywhere, beam)

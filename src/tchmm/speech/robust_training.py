@@ -14,7 +14,6 @@ from tchmm.hmm.networks import FIRST_STATE, LONGEST_SLOT, WordChains
 from tchmm.hmm.slots import learn_step_slots
 from tchmm.hmm.tuning import Tuning
 from tchmm.parallel import Progress, one_blas_thread
-from tchmm.speech import robust_tuning
 from tchmm.speech.acoustics import EncoderAcoustics
 from tchmm.speech.bootstrap import Aligner, Spoken, class_means
 from tchmm.speech.encoder import FRAMES_A_STEP, WIDTH, Encoder
@@ -22,6 +21,7 @@ from tchmm.speech.head_training import HeadTrainer, Teacher, from_levels
 from tchmm.speech.material import Material, Pool
 from tchmm.speech.memory import Memory
 from tchmm.speech.robust import RobustEngine
+from tchmm.speech.robust_tuning import Examiner, usual_calibration
 from tchmm.speech.suspects import find_suspects
 from tchmm.speech.takes import Take
 
@@ -30,9 +30,8 @@ N_FOLDS = 5  # one is held out
 ROUNDS = ((0.2, 1.0), (0.45, 1.0), (0.35, 0.6))
 GROWING_PACE = 0.25
 STEPS_AN_UPDATE, MOST_UPDATES = 100, 12_000  # the scenes hold this many steps for each update
-JITTER = (0.15, 0.9)  # with many takes of a word, and with three
+JITTER = (0.6, 1.0)  # with endless takes of a word, and with three
 SHORTEST_PAUSE = 0.06  # seconds; the encoder has heard 0.12 more
-WARIER_WITH_UNKNOWN = np.array([0.8, 0], np.float32)  # log odds: whoever gives speech to ignore expects to meet some
 WORD_COST, UNTESTED_ALPHA = 5.0, 0.1
 
 
@@ -76,12 +75,13 @@ class _Trainer:
         self._weights = np.array([np.mean(counts[list(words)] ** -0.7) for words in course.said])
         n_heard, n_said = np.count_nonzero(counts), counts.sum()
         self.n_scenes = int(max(np.clip(250 * n_said**0.5, 1500, 12_000), 100 * n_heard) / (2 if base else 1))
-        self.jitter = JITTER[0] + (JITTER[1] - JITTER[0]) * min(3 * n_heard / n_said, 1) ** 0.5
+        self.scarcity = min(3 * n_heard / n_said, 1) ** 0.5  # of takes: 1 with three a word
         teacher = None
         if base and base.memory and isinstance(base.acoustics, EncoderAcoustics):
             teacher = Teacher(base.acoustics, base.memory)
             self.realign(base.acoustics, [i for i, words in enumerate(course.said) if max(words) < self._n_known])
-        self.head = HeadTrainer(course.encoder, self.aligner.offsets, self.jitter, teacher, self.rng)
+        jitter = float(np.interp(self.scarcity, (0, 1), JITTER))
+        self.head = HeadTrainer(course.encoder, self.aligner.offsets, jitter, teacher, self.rng)
         self._n_updates, self._n_done, self._n_pools = 0, count(1), count()
 
     def realign(self, acoustics: EncoderAcoustics, takes: Sequence[int]) -> None:
@@ -110,9 +110,8 @@ class _Trainer:
         acoustics = EncoderAcoustics(course.bands.rate, course.encoder, *layers)
         if base:
             return replace(base, acoustics=acoustics, chains=self._chains())
-        return RobustEngine(
-            acoustics, self._chains(), robust_tuning.USUAL, None, UNTESTED_ALPHA, WORD_COST, SHORTEST_PAUSE
-        )
+        usual = usual_calibration()
+        return RobustEngine(acoustics, self._chains(), usual, None, UNTESTED_ALPHA, WORD_COST, SHORTEST_PAUSE)
 
     def _chains(self) -> WordChains:
         """The slots of a model that grows only widen."""
@@ -176,14 +175,11 @@ def train_robust(
         engine = trainer.run(pool := trainer.pool(heard, share), *ROUNDS[0])
         assert isinstance(engine.acoustics, EncoderAcoustics)
         trainer.realign(engine.acoustics, everything.tolist())
-        examiner = robust_tuning.Examiner(course.encoder, trainer.material, trainer.spoken, trainer.jitter, trainer.rng)
+        examiner = Examiner(course.encoder, trainer.material, trainer.spoken, trainer.scarcity, trainer.rng)
         trainer.material.stress(*examiner.near_misses(engine))
         engine = trainer.run(pool := Pool.joined([pool, trainer.pool(heard, share)]), *ROUNDS[1])
         if len(held):
             engine, tuning = examiner.tune(engine, held, by_group)
-        if course.unknown and not course.base:
-            priors = engine.calibration.priors - WARIER_WITH_UNKNOWN
-            engine = replace(engine, calibration=replace(engine.calibration, priors=priors))
         mislabelled = examiner.mislabelled(engine, suspects)
         if len(late := np.setdiff1d(everything, [*heard, *mislabelled])):
             pool = Pool.joined([pool, trainer.pool(late, 1.3 * len(late) / len(everything))])  # more, to catch up

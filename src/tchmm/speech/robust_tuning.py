@@ -1,9 +1,11 @@
 """What a partly trained model shows on takes that it has not heard, and on words that it should not accept."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -26,23 +28,19 @@ SURELY_ANOTHER = 0.9  # the chance at which a suspect take, or a generated word,
 CLEAN = 40.0  # dB
 NEAR_MISSES = 0.1  # of the generated words
 PREFIX_CHANCE = 0.4  # at which the start of a phrase could pass for another word
-# What `benchmarks/calibration.py` finds over many models. Each model moves its own priors from there.
-USUAL = Calibration(
-    np.array(
-        [[0.08, 0.23, 0.43, 0.32, -5.53, -0.02, -0.13, -0.21], [0.28, 0.6, -0.17, 0.05, 6.65, -3.94, 0.0, 0.0]],
-        np.float32,
-    ).T.copy(),
-    np.array([[0.9, -3.9], [0.8, -5.9], [-0.2, -6.9], [4.4, -0.4]], np.float32),
-    sharpness=0.1,
-    steepness=2.0,
-    least_speech=5,
-    most_speech_beside=45,
-)
-SHIFTS, SHIFT_SPREAD = np.linspace(-3, 3, 25), 0.5  # of those priors
+USUAL_FILE = Path(__file__).with_name("usual_confidence.json")  # by `benchmarks/calibration.py`
+SHIFTS, SHIFT_SPREAD = np.linspace(-3, 3, 49), 1.0  # of the usual priors
 OTHERS_SHARE = 1.4  # beside 1 for the words
 REAL_LEAD = 3.2  # log odds by which real words come nearer than generated ones
 EVIDENCE = (80, 400)  # examples that the held-out takes count as, against that spread
-VOICE_SPREAD = 0.6  # of the jitter, held over a whole take: few takes show little of how voices differ
+# In spreads of one sound, held over a whole take; with endless takes and with three, which show little of other voices.
+VOICE_SPREAD = (0.09, 0.54)
+
+
+def usual_calibration() -> Calibration:
+    """As fitted over many models. Each model moves its own priors and sharpness from there."""
+    fitted = {name: np.array(values, np.float32) for name, values in json.loads(USUAL_FILE.read_text()).items()}
+    return Calibration(**fitted, sharpness=0.1, least_speech=5, most_speech_beside=45)
 
 
 def _scores(engine: RobustEngine, clips: Sequence[Floats]) -> Scores:
@@ -54,33 +52,32 @@ def _rows(engine: RobustEngine, clips: Sequence[Floats], alpha: float | None) ->
     return np.concatenate([engine.match(_scores(engine, piece), alpha)[0] for piece in pieces(clips, 64)])
 
 
-def _speech_shift(usual: Calibration, own: Floats, others: Floats, n_takes: int) -> Floats:
+def _speech_shift(usual: Calibration, own: Floats, others: Floats, n_takes: int) -> float:
     """The likeliest change of the priors against other speech, from rows of held-out words and of generated ones."""
-    shifts = SHIFTS[:, None, None] * [1, 0]
 
     def chances(rows: Floats, lead: float) -> Floats:
         """(shifts, rows), held off 0 and 1 so that no single example decides."""
-        bounded: Floats = 0.005 + 0.99 * chance_of(usual.log_odds(rows, Setting.CLIP) + shifts + np.array([lead, 0]))
+        against_speech = usual.log_odds(rows, Setting.STREAM)[:, :1] + lead
+        bounded: Floats = 0.005 + 0.99 * chance_of(against_speech + SHIFTS[:, None, None])
         return bounded
 
     fit = np.log(chances(own, 0)).sum(axis=1) / max(len(own), 1)
     fit += OTHERS_SHARE * np.log1p(-chances(others, REAL_LEAD)).mean(axis=1)
     evidence = np.clip(4 * n_takes, *EVIDENCE)
-    shift: Floats = shifts[(evidence * fit - SHIFTS**2 / (2 * SHIFT_SPREAD**2)).argmax()].astype(np.float32)
-    return shift
+    return float(SHIFTS[(evidence * fit - SHIFTS**2 / (2 * SHIFT_SPREAD**2)).argmax()])
 
 
 class Examiner:
     def __init__(
-        self, encoder: Encoder, material: Material, takes: Sequence[Spoken], jitter: float, rng: np.random.Generator
+        self, encoder: Encoder, material: Material, takes: Sequence[Spoken], scarcity: float, rng: np.random.Generator
     ) -> None:
         self._encoder, self._material, self._takes, self._rng = encoder, material, takes, rng
-        self._jitter = jitter
+        self._voice_spread = np.float32(np.interp(scarcity, (0, 1), VOICE_SPREAD))
 
     def near_misses(self, engine: RobustEngine) -> tuple[Ints, Ints]:
         """The generated words that come nearest to a word; and apart, those that are all but surely one."""
         words = self._material.generated_in_training
-        chances = chance_of(engine.calibration.log_odds(self._rows_of(engine, words, CLEAN), Setting.CLIP))
+        chances = chance_of(engine.calibration.log_odds(self._rows_of(engine, words, CLEAN), Setting.STREAM))
         near = words[np.argsort(-chances)[: int(NEAR_MISSES * len(words))]]
         return near, words[chances > SURELY_ANOTHER]
 
@@ -92,7 +89,7 @@ class Examiner:
         truth: list[int] = []
         heard: list[int] = []
         for take in (self._takes[i] for i in held):
-            (found,), _ = engine.transcribe(_scores(engine, [take.features]), None, engine.alpha)
+            ((found, _),) = engine.transcribe(_scores(engine, [take.features]), None, engine.alpha)
             own, numbers = list(take.words), found.numbers if found else []
             for edit in Levenshtein.editops(take.words, numbers):
                 if edit.tag != "insert":
@@ -107,7 +104,7 @@ class Examiner:
         truth, heard = self._heard_in_sentences(engine, held[~is_single])
         if len(single := held[is_single]):
             varied = np.resize(single, min(max(len(single), 100), TUNING_CLIPS))
-            voices = self._encoder.scatter("speech", len(varied), self._rng) * np.float32(VOICE_SPREAD * self._jitter)
+            voices = self._encoder.scatter("speech", len(varied), self._rng) * self._voice_spread
             clips = [self._takes[i].features for i in single]
             clips += [self._takes[i].features + voice for i, voice in zip(varied, voices, strict=True)]
             n_quiet = len(clips)
@@ -119,13 +116,10 @@ class Examiner:
             rows, calibration = rows_at(alpha), engine.calibration
             right = (rows[:, WORD] == words) & (rows[:, STOP] > 0) & (np.arange(len(rows)) < n_quiet)
             others = self._rows_of(engine, self._material.generated_held_out, CLEAN)
-            calibration = replace(
-                calibration, priors=calibration.priors + _speech_shift(calibration, rows[right], others, len(single))
-            )
+            calibration = calibration.shifted(_speech_shift(calibration, rows[right], others, len(single)))
             if engine.word_scores(rows).shape[1] > 1:
-                calibration = replace(
-                    calibration, sharpness=fit_sharpness(engine.word_scores(rows), words, MOST_SHARPNESS)
-                )
+                sharpness = fit_sharpness(engine.word_scores(rows), words, MOST_SHARPNESS)
+                calibration = replace(calibration, sharpness=sharpness)
             engine = replace(engine, alpha=alpha, calibration=calibration)
             truth += words[: len(single)].tolist()
             heard += rows_at(alpha)[: len(single), WORD].astype(int).tolist()

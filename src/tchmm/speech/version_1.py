@@ -14,7 +14,7 @@ from tchmm.arrays import Floats
 from tchmm.audio.spectra import HOP_SECONDS, frame_sizes, mel_analyser
 from tchmm.hmm.networks import FIRST_STATE, OTHER_SPEECH, WordChains
 from tchmm.speech.acoustics import NEVER, Scores, count_columns
-from tchmm.speech.confidence import MEASURES, N_MEASURES, Calibration, Field
+from tchmm.speech.confidence import MEASURES, N_MEASURES, Field, from_one_function
 from tchmm.speech.model_schema import StoredModel
 from tchmm.speech.robust import RobustEngine
 
@@ -166,7 +166,7 @@ def migrated(model: StoredModel) -> RobustEngine:
     return RobustEngine(
         Version1Acoustics(model),
         WordChains(offsets, usual[:, None] * [0.6, 1.6] + [0, 3]),
-        Calibration(weights, priors, values["sharpness"], 1, 10, 60),
+        from_one_function(weights, priors, 1, sharpness=values["sharpness"], least_speech=10, most_speech_beside=60),
         None,
         values["alpha"],
         5.0,
