@@ -19,8 +19,19 @@ from scipy.special import expit
 from tables import row, table
 
 import tchmm
-from tchmm.speech.confidence import BESIDE, CLARITY, MEASURES, N_MEASURES, Field, Setting, chance_of, doubts
-from tchmm.speech.robust_tuning import USUAL_FILE, usual_calibration
+from tchmm.hmm.tuning import fit_sharpness
+from tchmm.speech.confidence import (
+    BESIDE,
+    CLARITY,
+    MEASURES,
+    N_MEASURES,
+    Field,
+    Setting,
+    against_both,
+    chance_of,
+    doubts,
+)
+from tchmm.speech.robust_tuning import MOST_SHARPNESS, USUAL_FILE, usual_calibration
 
 # Log odds against each rival, beside a stream's; chosen by `listening.py --tuning` and `sentences.py --tuning`.
 ANYWHERE, IN_A_SENTENCE = (-1.25, -1.0), (3.6, 5.5)
@@ -30,19 +41,20 @@ BOUNDS = [(FOR, FOR)] * 4 + [(ANY, ANY), (AGAINST, AGAINST)] + [(AGAINST, NONE)]
 
 
 class Found(NamedTuple):
-    rows: np.ndarray  # in a condition of words, only the right ones
+    rows: np.ndarray  # in a condition of words, only the right ones; last, each word's probability among its rivals
     n_tried: float  # clips, or hours
 
 
 class Model(NamedTuple):
     weight: float
     shift: float  # of its priors against other speech
+    sharpness: float  # that suits its words in noise best; NaN for a single word
     found: dict  # by condition
     doubts: dict  # of the sentences that would otherwise pass, by kind
 
 
 def search(material, recognizer, corpus, condition):
-    engine, (kind, setting, _), kept = recognizer.engine, CONDITIONS[condition], [np.zeros((0, Field.N_FIELDS))]
+    engine, (kind, setting, _), kept = recognizer.engine, CONDITIONS[condition], [np.zeros((0, Field.N_FIELDS + 1))]
     cases = material.cases(recognizer.words, corpus, condition)
     for steps, word in cases:
         scores = engine.acoustics.of_features([steps])
@@ -50,7 +62,7 @@ def search(material, recognizer, corpus, condition):
             rows = engine.match(scores, engine.alpha)[0]
         elif (rows := engine.word_stream(engine.alpha).feed(scores.rows, True)) is None:
             continue
-        rows = rows[:, : Field.N_FIELDS]
+        rows = np.c_[rows[:, : Field.N_FIELDS], engine.among_rivals(rows)[1]]
         kept.append(rows[rows[:, Field.WORD] == word][-1:] if kind == WORD else rows)
     hours = sum(len(steps) for steps, _ in cases) * engine.acoustics.step_seconds / 3600
     return Found(np.concatenate(kept), (hours if condition in LONG else len(cases)) or 1)
@@ -70,12 +82,20 @@ def doubts_of(material, recognizer, corpus, kind):
     return Found(np.reshape(found, (-1, 3)), len(sentences))
 
 
+def best_sharpness(material, recognizer, corpus):
+    cases = [case for name in ("10 dB", "0 dB") for case in material.cases(recognizer.words, corpus, name)]
+    engine, (clips, words) = recognizer.engine, zip(*cases, strict=True)
+    scores = engine.word_scores(engine.match(engine.acoustics.of_features(clips), engine.alpha)[0])
+    return fit_sharpness(scores, np.array(words), MOST_SHARPNESS) if len(recognizer.words) > 1 else np.nan
+
+
 def gather(material):
     usual = usual_calibration().priors[Setting.STREAM, 0]
     return {
         name: Model(
             weight,
             model.engine.calibration.priors[Setting.STREAM, 0] - usual,
+            best_sharpness(material, model, corpus),
             {condition: search(material, model, corpus, condition) for condition in CONDITIONS},
             {kind: doubts_of(material, model, corpus, kind) for kind in SENTENCES if len(model.words) > 1},
         )
@@ -136,7 +156,13 @@ def fit(models):
     weights, clear_weights, priors = map(np.array, zip(clip, stream, stream, stream, strict=True))
     weights[Setting.ANYWHERE :, BESIDE] = clear_weights[Setting.ANYWHERE :, BESIDE] = 0
     priors[Setting.ANYWHERE :] += ANYWHERE, IN_A_SENTENCE
-    return {"weights": weights, "clear_weights": clear_weights, "priors": priors, "grammar_weights": fit_grammars(models)}
+    return {
+        "weights": weights,
+        "clear_weights": clear_weights,
+        "priors": priors,
+        "grammar_weights": fit_grammars(models),
+        "sharpness": np.nanmean([model.sharpness for model in models.values()]),
+    }
 
 
 def report(models, fitted):
@@ -145,8 +171,9 @@ def report(models, fitted):
     for name, model in models.items():
         cells = []
         for condition, (rows, n_tried) in model.found.items():
-            chances = chance_of(calibration.log_odds(rows, CONDITIONS[condition][1]) + [model.shift, 0])
-            cells.append(f"{(chances > 0.5).sum() / n_tried * (1 if condition in LONG else 100):.1f}")
+            said = chance_of(calibration.shifted(model.shift).log_odds(rows, CONDITIONS[condition][1]))
+            n_accepted = (against_both(said, rows[:, -1]) > 0.5).sum()
+            cells.append(f"{n_accepted / n_tried * (1 if condition in LONG else 100):.1f}")
         row(name, *cells)
     table("% of sentences accepted", *SENTENCES)
     for name, model in models.items():

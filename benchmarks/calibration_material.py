@@ -18,23 +18,23 @@ from tchmm.speech.encoder import pretrained
 WORD, OTHER_SPEECH, NO_SPEECH = range(3)
 # What each condition holds, where it is searched, and its weight: in all, or for long audio that of each word found.
 CONDITIONS = {
-    "clean": (WORD, Setting.CLIP, 400),
+    "clean": (WORD, Setting.CLIP, 600),
     "10 dB": (WORD, Setting.CLIP, 500),
-    "0 dB": (WORD, Setting.CLIP, 1200),
-    "other words": (OTHER_SPEECH, Setting.CLIP, 1200),
-    "other words in noise": (OTHER_SPEECH, Setting.CLIP, 100),
+    "0 dB": (WORD, Setting.CLIP, 2000),
+    "other words": (OTHER_SPEECH, Setting.CLIP, 1700),
+    "other words in noise": (OTHER_SPEECH, Setting.CLIP, 50),
     "noise": (NO_SPEECH, Setting.CLIP, 4000),
-    "stream": (WORD, Setting.STREAM, 300),
-    "10 dB stream": (WORD, Setting.STREAM, 200),
-    "room": (WORD, Setting.STREAM, 150),
-    "gain": (WORD, Setting.STREAM, 100),
-    "clipped": (WORD, Setting.STREAM, 150),
+    "stream": (WORD, Setting.STREAM, 450),
+    "10 dB stream": (WORD, Setting.STREAM, 250),
+    "room": (WORD, Setting.STREAM, 350),
+    "gain": (WORD, Setting.STREAM, 250),
+    "clipped": (WORD, Setting.STREAM, 500),
     "unpaused": (OTHER_SPEECH, Setting.STREAM, 60),
     "other stream": (OTHER_SPEECH, Setting.STREAM, 300),
-    "talk": (OTHER_SPEECH, Setting.STREAM, 1.5),
-    "talk in rooms": (OTHER_SPEECH, Setting.STREAM, 0.3),
-    "talk in noise": (OTHER_SPEECH, Setting.STREAM, 0.3),
-    "sounds": (NO_SPEECH, Setting.STREAM, 3),
+    "talk": (OTHER_SPEECH, Setting.STREAM, 2),
+    "talk in rooms": (OTHER_SPEECH, Setting.STREAM, 0.2),
+    "talk in noise": (OTHER_SPEECH, Setting.STREAM, 0.2),
+    "sounds": (NO_SPEECH, Setting.STREAM, 8),
     "music": (NO_SPEECH, Setting.STREAM, 3),
 }
 LONG = ("talk", "talk in rooms", "talk in noise", "sounds", "music")
@@ -111,7 +111,9 @@ class Material(Listening):
         if condition in LONG:
             return encoded(self._long(condition))
         if condition == "noise":
-            return encoded(noise_piece(next(self.any_noise), n, self.rng) for n in self.rng.integers(RATE, 3 * RATE, 600))
+            return encoded(
+                noise_piece(next(self.any_noise), n, self.rng) for n in self.rng.integers(RATE, 3 * RATE, 600)
+            )
         change = {
             "10 dB": lambda clip: self._noisy(clip, 10),
             "0 dB": lambda clip: self._noisy(clip, 0),
@@ -124,7 +126,9 @@ class Material(Listening):
             "clipped": lambda clip: streams.clipped(self._streamed(clip)),
             "unpaused": self._unpaused,
         }.get(condition, lambda clip: clip)
-        return encoded(map(change, self._others(corpus) if condition.startswith("other") else self.tested(corpus).clips))
+        return encoded(
+            map(change, self._others(corpus) if condition.startswith("other") else self.tested(corpus).clips)
+        )
 
     def cases(self, words, corpus, condition):
         """Each clip's features, and the number of its word if it has one. Other words of the corpus are left out."""
@@ -138,7 +142,9 @@ class Material(Listening):
         """The grammar's words; and each sentence's features and words."""
         kind, part = SENTENCES[name], self.tested(corpus)
         words = sorted(set(part.words))[2:]
-        own = strings(part.where(lambda i: part.words[i] in words), kind.n_words - bool(kind.stranger), RATE, N_SENTENCES)
+        own = strings(
+            part.where(lambda i: part.words[i] in words), kind.n_words - bool(kind.stranger), RATE, N_SENTENCES
+        )
         clips = own.clips
         if kind.stranger:
             pool = part.where(lambda i: part.words[i] not in words).clips

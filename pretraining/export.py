@@ -3,12 +3,11 @@
 import numpy as np
 
 from pretraining.network import BLOCKS_AHEAD, Encoder
+from tchmm.speech.acoustics import Layer
 
 
 def quantised(name: str, weights: np.ndarray, bias: np.ndarray) -> dict[str, np.ndarray]:
-    scale = np.abs(weights).max(axis=-1) / 127
-    levels = np.round(weights / scale[..., None]).astype(np.int8)
-    return {f"{name}.weights": levels, f"{name}.scale": scale, f"{name}.bias": bias}
+    return {f"{name}.{part}": array for part, array in vars(Layer.of(weights, bias)).items()}
 
 
 def arrays_of(encoder: Encoder, n_targets: int) -> dict[str, np.ndarray]:

@@ -9,7 +9,7 @@ from sklearn.cluster import MiniBatchKMeans
 from pretraining.shelf import MARGIN, RATE, Shelf
 from tchmm.audio.bands import Bands
 from tchmm.speech.bootstrap import class_means
-from tchmm.speech.encoder import MEAN_LEVELS, N_BANDS, ROOT, WIDTH, Encoder
+from tchmm.speech.encoder import MEAN_LEVELS, N_BANDS, ROOT, WIDTH, Encoder, spread_of
 
 SIZES = {"speech": 2048, "background": 256}
 WORD_COUNTS = (1200, 400, 800)  # by Piper, Flite and eSpeak NG
@@ -22,11 +22,10 @@ def _mixture(name: str, features: np.ndarray) -> dict[str, np.ndarray]:
     clusters = MiniBatchKMeans(SIZES[name], init="random", batch_size=8192, n_init=1, max_iter=6, random_state=0)
     parts = clusters.fit(features[:, :WIDTH]).labels_
     means = class_means(features, parts, SIZES[name])
-    variances, axes = np.linalg.eigh(np.cov(features - means[parts], rowvar=False))
     return {
         f"{name}.counts": np.bincount(parts, minlength=SIZES[name]).astype(np.int32),
         f"{name}.means": np.round(means * MEAN_LEVELS).astype(np.int8),
-        f"{name}.spread": (axes * np.sqrt(np.maximum(variances, 0))).T.astype(np.float16),
+        f"{name}.spread": spread_of(features - means[parts]),
     }
 
 

@@ -54,6 +54,18 @@ def map_threads(function: Callable[[Item], Value], items: Sequence[Item], n_jobs
         return list(pool.map(function, items))
 
 
+@contextmanager
+def helping_hand(n_jobs: int | None) -> Iterator[Callable[[Callable[[], Value]], Callable[[], Value]]]:
+    """A function that begins a task, on a second thread if there may be one. It returns one that gives the result."""
+    if count_threads(n_jobs) == 1:
+        yield lambda task: task
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        yield lambda task: pool.submit(task).result
+
+
 class _BlasLimit:
     """Holds BLAS to one thread from the first caller's entry to the last one's exit.
 

@@ -11,7 +11,9 @@ from pathlib import Path
 import atheris
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-with atheris.instrument_imports(include=["tchmm", "zipfile"]):
+# atheris never frees the result of a comparison that it traces, and these modules compare large arrays in loops.
+UNTRACED = ["tchmm.speech.head_training", "tchmm.speech.material", "tchmm.audio.variation", "tchmm.audio.noise_bank"]
+with atheris.instrument_imports(include=["tchmm", "zipfile"], exclude=UNTRACED):
     from model_edits import RELEASED, SMALL_MODELS, assert_it_learns, assert_it_works, mutated
     from voices import RATE, synthetic
 

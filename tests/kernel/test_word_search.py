@@ -224,6 +224,14 @@ def test_any_scores_give_words_that_fit_their_steps(rng, has_slots, beam):
         assert 0 <= row[Field.FIRST] < row[Field.FIRST] + durations.sum() == row[Field.STOP] <= len(scores)
 
 
+def test_a_stream_gives_back_the_scores_that_it_still_keeps():
+    stream, scores = new_stream(SOUND), random_scores(np.random.default_rng(0), 500)
+    assert stream.scores(-5, 5).shape == stream.scores(9, 3).shape == (0, N_COLUMNS)
+    stream.feed(scores)
+    np.testing.assert_array_equal(stream.scores(480, 490), scores[480:490])
+    np.testing.assert_array_equal(stream.scores(-(2**62), 2**62), scores[1 - stream.n_kept :])
+
+
 def test_a_stream_outlives_a_step_of_nan():
     scores = scores_of(quiet(9) + saying(0) + quiet(9))
     scores[4] = np.nan

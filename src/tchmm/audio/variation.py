@@ -28,10 +28,8 @@ class Scenes(NamedTuple):
 class Variation:
     def __init__(self, bands: Bands, takes: Sequence[Floats], spans: Ints, bank: NoiseBank) -> None:
         """`takes`: band powers, of unit power over their (takes, 2) `spans` of speech."""
-        self._bands, self._spans, self._bank = bands, spans, bank
+        self._bands, self._takes, self._spans, self._bank = bands, takes, spans, bank
         self._offsets = np.cumsum([0, *(take.shape[1] for take in takes)])
-        self._frames = np.zeros((self._offsets[-1] + 1, bands.count), np.float32)  # the last stays silent
-        np.concatenate([take.T for take in takes], out=self._frames[:-1])
         loud = [
             np.flatnonzero(power >= power.max() / 500)
             for power in (bands.to_power @ take[:, a:b] for take, (a, b) in zip(takes, spans, strict=True))
@@ -62,10 +60,21 @@ class Variation:
         spoken = (frames >= self._spans[own, 0]) & (frames < self._spans[own, 1])
         return np.add.reduceat(lengths, lasts - sizes + 1), sources, spoken
 
+    def _frames(self, takes: Ints, sources: Ints) -> Floats:
+        """(bands, sources) from these takes; -1 is silence."""
+        used = np.unique(takes)
+        frames = [self._takes[take] for take in used.tolist()]
+        shifts = np.cumsum([0, *(own.shape[1] for own in frames[:-1])]) - self._offsets[used]
+        places = np.where(sources < 0, -1, sources + shifts[self._offsets[used].searchsorted(sources, "right") - 1])
+        chosen: Floats = np.hstack([*frames, np.zeros((self._bands.count, 1), np.float32)]).take(places, axis=1)
+        return chosen
+
     def _voices(self, n: int, rng: np.random.Generator) -> Floats:
         """(n, bands, bands): other vocal tracts, through other microphones."""
         last = len(self._warps) - 1
-        places = rng.uniform(0, last, (n, 1)) + rng.normal(0, BEND / (2 * WARP) * last, (n, len(FORMANTS))) @ self._bends
+        places = (
+            rng.uniform(0, last, (n, 1)) + rng.normal(0, BEND / (2 * WARP) * last, (n, len(FORMANTS))) @ self._bends
+        )
         warps = self._warps[np.rint(places).astype(np.intp).clip(0, last), np.arange(self._bands.count)]
         voices: Floats = warps * from_db(COLOUR_DB * self._bands.curves(rng, n).T)[:, :, None]
         return voices
@@ -86,7 +95,7 @@ class Variation:
         parts = [slice(start, start + length) for start, length in zip(starts.tolist(), lengths.tolist(), strict=True)]
         sources[np.repeat(snrs == -np.inf, lengths)] = -1
 
-        original = self._frames.take(sources, axis=0).T
+        original = self._frames(takes, sources)
         speech = np.empty(original.shape, np.float32)
         for part, voice, room in zip(parts, self._voices(n, rng), rng.random(n) < ROOM_SHARE, strict=True):
             heard = np.matmul(voice, original[:, part], out=speech[:, part])

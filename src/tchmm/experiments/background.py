@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -20,10 +20,9 @@ from tchmm.errors import InputError, TchmmError, raise_together
 from tchmm.experiments.intervals import rate
 from tchmm.experiments.sweep import run_tasks
 from tchmm.parallel import Progress
-from tchmm.speech.engine import Heard, Listener
+from tchmm.speech.engine import Heard
 from tchmm.speech.recognizer import Recognizer
 from tchmm.speech.result import Result
-from tchmm.speech.robust import RobustEngine
 from tchmm.speech.stream import Stream
 
 if TYPE_CHECKING:
@@ -69,11 +68,6 @@ class Search(NamedTuple):
     grammar: Grammar | None
     anywhere: bool
 
-    def listeners(self, alpha: float | None) -> Callable[[], Listener]:
-        if isinstance(engine := self.recognizer.engine, RobustEngine):
-            return partial(engine.listener, alpha, self.grammar, self.anywhere)
-        return partial(engine.listener, alpha)
-
 
 class _CountingStream(Stream):
     """One search for all thresholds.
@@ -83,7 +77,8 @@ class _CountingStream(Stream):
 
     def __init__(self, search: Search, alpha: float | None, rate: int, tally: FalseWords, name: str) -> None:
         model = search.recognizer
-        super().__init__(search.listeners(alpha), model.words, search.grammar, (rate, model.sample_rate), 0.0)
+        listeners = model.listeners(alpha, search.grammar, search.anywhere)
+        super().__init__(listeners, model.words, search.grammar, (rate, model.sample_rate), 0.0)
         self._tally, self._name, self._taken = tally, name, dict.fromkeys(tally.thresholds, -np.inf)
 
     def _accepted(self, sentences: list[Heard]) -> list[Result]:

@@ -55,8 +55,8 @@ class Layer:
 
     @classmethod
     def of(cls, weights: Floats, bias: Floats) -> "Layer":
-        scale = (np.abs(weights).max(axis=1) / 127 + 1e-9).astype(np.float32)
-        return cls(np.round(weights / scale[:, None]).astype(np.int8), scale, bias.astype(np.float32))
+        scale = (np.abs(weights).max(axis=-1) / 127 + 1e-9).astype(np.float32)
+        return cls(np.round(weights / scale[..., None]).astype(np.int8), scale, bias.astype(np.float32))
 
     def plain(self) -> tuple[Floats, Floats]:
         return self.weights * self.scale[:, None], self.bias

@@ -10,6 +10,7 @@ from scipy import sparse
 from tchmm import kernels
 from tchmm.arrays import Floats, Ints
 from tchmm.hmm.networks import BACKGROUND, FIRST_STATE
+from tchmm.parallel import pieces
 from tchmm.speech.encoder import Encoder
 
 STEPS_A_STATE = 2.2
@@ -23,7 +24,7 @@ GAUSSIAN_WEIGHT, SPEECH_WEIGHT = 0.15, 1.5  # the features of neighbouring steps
 class Spoken(NamedTuple):
     """A take as the encoder hears it."""
 
-    features: Floats  # (steps, width)
+    features: Floats  # float16 (steps, width)
     span: slice  # the steps from its first sound to its last
     words: tuple[int, ...]
 
@@ -130,11 +131,16 @@ class Aligner:
 
     def _refine(self, n_rounds: int) -> None:
         """By Gaussians that share the covariance of any one sound."""
-        features = np.concatenate([take.features for take in self._takes])
+        features, n_classes = [take.features for take in self._takes], FIRST_STATE + self.offsets[-1]
         for _ in range(n_rounds):
-            classes, n_classes = np.concatenate(self.classes()), FIRST_STATE + self.offsets[-1]
-            counts, usual = np.bincount(classes, minlength=n_classes)[:, None], features[classes > 0].mean(axis=0)
-            means = (counts * class_means(features, classes, n_classes) + PRIOR_STEPS * usual) / (counts + PRIOR_STEPS)
+            classes = self.classes()
+            sums = sum(
+                _class_sums(np.concatenate(some, dtype=np.float32), np.concatenate(own), n_classes)
+                for some, own in zip(pieces(features, 256), pieces(classes, 256), strict=True)
+            )
+            counts = np.bincount(np.concatenate(classes), minlength=n_classes)[:, None]
+            usual = np.sum(sums, axis=0, where=np.arange(n_classes)[:, None] > 0) / max(counts[1:].sum(), 1)
+            means = (sums + PRIOR_STEPS * usual) / (counts + PRIOR_STEPS)
             weights = (GAUSSIAN_WEIGHT * means @ self._precision).astype(np.float32)
             bias = -0.5 * (weights * means).sum(axis=1)
 
@@ -156,9 +162,14 @@ class Aligner:
                 self.paths[index][near] = path
 
 
-def class_means(features: Floats, classes: Ints, n_classes: int) -> Floats:
+def _class_sums(features: Floats, classes: Ints, n_classes: int) -> Floats:
     members = sparse.csr_array(
         (np.ones(len(classes), np.float32), (classes, np.arange(len(classes)))), (n_classes, len(classes))
     )
-    means: Floats = members @ features / np.maximum(members.sum(axis=1), 1)[:, None]
-    return means
+    sums: Floats = members @ features
+    return sums
+
+
+def class_means(features: Floats, classes: Ints, n_classes: int) -> Floats:
+    counts = np.maximum(np.bincount(classes, minlength=n_classes), 1).astype(np.float32)
+    return _class_sums(features, classes, n_classes) / counts[:, None]

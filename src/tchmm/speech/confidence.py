@@ -30,6 +30,12 @@ def chance_of(log_odds: Floats) -> Floats:
     return chance
 
 
+def against_both(one: Floats, other: Floats) -> Floats:
+    """From a chance against some rivals and one against others, that against all. The odds of failing add up."""
+    chance: Floats = one * other / (one + other - one * other + 1e-30)
+    return chance
+
+
 def doubts(rows: Floats, setting: Setting, lead: float) -> list[float]:
     """What tells that a grammar's sentence is not all that was said: `lead`, and speech beside or between its words."""
     beside = rows[:, Field.ELSEWHERE] if setting == Setting.CLIP else rows[:, Field.BEFORE : Field.ELSEWHERE]
@@ -56,8 +62,8 @@ class Calibration:
         odds += rows[:, CLARITY] * measures.dot(self.clear_weights[setting])
         return odds
 
-    def of_sentence(self, rows: Floats, setting: Setting, lead: float) -> tuple[Floats, float]:
-        """The chance of each word that some word was said there; and that of a sentence of the grammar.
+    def of_sentence(self, rows: Floats, setting: Setting, lead: float) -> tuple[Floats, Floats]:
+        """The chance of each word against other sound; and that of the sentence, also against those the grammar lacks.
 
         One word must pass as in its `setting`, and the others add their evidence. But a sentence is no likelier than
         its weakest word.
@@ -66,7 +72,7 @@ class Calibration:
         each = self.log_odds(rows, Setting.SENTENCE) if len(rows) > 1 else alone
         said, whole = chance_of(each), chance_of(each.sum(axis=0) + (alone - each).min(axis=0))
         inside = chance_of(self.grammar_weights[None] @ [*doubts(rows, setting, lead), 1])
-        return said, float(min(said.min(), whole) * inside)
+        return said, against_both(np.minimum(said.min(), whole), inside)
 
 
 def from_one_function(weights: Floats, priors: Floats, steepness: float, **rest: float) -> Calibration:

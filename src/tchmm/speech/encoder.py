@@ -26,6 +26,13 @@ PRETRAINED = Path(__file__).with_name("pretrained.npz")
 Kind = Literal["speech", "background"]
 
 
+def spread_of(steps: Floats) -> Floats:
+    """A root of their covariance, in half precision."""
+    variances, axes = np.linalg.eigh(np.cov(steps, rowvar=False))
+    spread: Floats = (axes * np.sqrt(np.maximum(variances, 0))).T.astype(np.float16)
+    return spread
+
+
 def scattered(spread: Floats, n_steps: int, rng: np.random.Generator) -> Floats:
     """Random steps, from a root of their covariance."""
     steps: Floats = rng.standard_normal((n_steps, len(spread)), np.float32) @ spread.astype(np.float32)

@@ -25,7 +25,7 @@ class Heard(NamedTuple):
 
     words: Evidence
     numbers: list[int]  # of its words; a grammar may rule out the best-ranked
-    said: Floats  # the chance of each that some word was said there
+    said: Floats  # the chance of each against other sound
     confidence: float
 
 

@@ -1,6 +1,7 @@
 """Train two layers to name each step's state from the encoder's features, against imagined speech and background."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from tchmm.arrays import AnyArray, Floats, Ints
 from tchmm.hmm.networks import BACKGROUND, FIRST_STATE, OTHER_SPEECH
 from tchmm.hmm.words import softmax
+from tchmm.parallel import helping_hand
 from tchmm.speech.acoustics import HIDDEN, MOST_HIDDEN, EncoderAcoustics, Layer
 from tchmm.speech.encoder import Encoder
 from tchmm.speech.memory import Memory
@@ -18,6 +20,7 @@ GROUP_STATES = 768  # with more, an update sees a random group of words, so that
 RATE, WEIGHT_DECAY, SETTLING_SHARE = 0.004, 0.2, 0.7
 INPUT_GAIN, LEVELS_A_UNIT = 1.6, 31.75
 N_IMAGINED, N_JITTERS = 40_000, 16_384
+FIRST_PART = 0.55
 RARITY = 0.2  # of the mean count, added to that of each state: one that is seldom heard earns less trust
 FILLER_BONUS = 1.0  # nats a step by which a state must beat the fillers
 
@@ -37,6 +40,13 @@ class Steps(NamedTuple):
     classes: Ints
 
 
+class Lesson(NamedTuple):
+    inputs: Floats
+    targets: Floats
+    rows: Ints | slice  # the classes that it is about
+    log_priors: Floats
+
+
 class Teacher(NamedTuple):
     """An earlier model, whose states are the first. On steps like its own, its scores are what to learn."""
 
@@ -49,7 +59,7 @@ class _Adam:
         self.values, self._decay = values.astype(np.float32), decay
         self._momentum, self._power = np.zeros((2, *values.shape), np.float32)
 
-    def move(self, gradient: Floats, rate: float, rows: Ints | slice = slice(None)) -> None:
+    def move(self, gradient: Floats, rate: float, rows: Ints | slice) -> None:
         gradient += np.float32(1e-7)  # or an idle unit's moments would fade into denormal numbers, which are slow
         momentum = self._momentum[rows] = np.float32(0.9) * self._momentum[rows] + gradient
         power = self._power[rows] = np.float32(0.99) * self._power[rows] + gradient * gradient
@@ -77,27 +87,28 @@ class Head:
             parts[2][: len(second)], parts[3][: len(second)] = second / scale, second_bias - _bonus(len(second))
         self._parts = [_Adam(part, WEIGHT_DECAY * (part.ndim == 2)) for part in parts]
 
-    def learn(self, inputs: Floats, targets: Floats, rows: Ints | slice, log_priors: Floats, pace: float) -> None:
+    def gradients(self, inputs: Floats, targets: Floats, rows: Ints | slice, log_priors: Floats) -> list[Floats]:
         """The priors are added to the outputs, which so learn likelihood ratios, whatever words an update sees."""
-        first, first_bias, second, second_bias = self._parts
+        first, first_bias, second, second_bias = (part.values for part in self._parts)
         inputs = (inputs - self._centre) * np.float32(INPUT_GAIN)
-        hidden, weights = inputs @ first.values.T, second.values[rows]
-        hidden += first_bias.values
+        hidden, weights = inputs @ first.T, second[rows]
+        hidden += first_bias
         np.maximum(hidden, 0, out=hidden)
         slopes = hidden @ weights.T
-        slopes += second_bias.values[rows] + log_priors
+        slopes += second_bias[rows] + log_priors
         slopes -= slopes.max(axis=1, keepdims=True)
         np.exp(np.maximum(slopes, -25, out=slopes), out=slopes)
         slopes /= slopes.sum(axis=1, keepdims=True)
         slopes -= targets
         earlier = slopes @ weights
         earlier *= hidden > 0
+        return [earlier.T @ inputs, earlier.sum(axis=0), slopes.T @ hidden, slopes.sum(axis=0)]
+
+    def move(self, gradients: list[Floats], rows: Ints | slice, pace: float) -> None:
         self._n_moves += 1
         rate = RATE * pace * (1 - 0.99**self._n_moves) ** 0.5
-        second.move(slopes.T @ hidden, rate, rows)
-        second_bias.move(slopes.sum(axis=0), rate, rows)
-        first.move(earlier.T @ inputs, rate)
-        first_bias.move(earlier.sum(axis=0), rate)
+        for part, gradient, own in zip(self._parts, gradients, (slice(None), slice(None), rows, rows), strict=True):
+            part.move(gradient, rate, own)
 
     def layers(self, sample: Floats) -> tuple[Layer, Layer]:
         """In the kernel's integers, with each hidden unit scaled to the range that it has on a sample of steps."""
@@ -136,8 +147,7 @@ class HeadTrainer:
         words = np.union1d(*(self._rng.permutation(some)[: self._group_size // 2] for some in (heard, words)))
         return words, np.concatenate([np.arange(FIRST_STATE), *map(np.arange, offsets[words], offsets[words + 1])])
 
-    def _lesson(self, steps: Steps, chosen: Ints, rows: Ints, shares: Floats) -> tuple[Floats, Floats, Floats]:
-        """Inputs, targets and log priors."""
+    def _lesson(self, steps: Steps, chosen: Ints, rows: Ints, shares: Floats) -> Lesson:
         rng, teacher = self._rng, self._teacher
         imagined = [
             pool[rng.integers(len(pool), size=n)]
@@ -156,9 +166,12 @@ class HeadTrainer:
             inputs = np.concatenate([inputs, recalled + self._any(self._lapses, N_RECALLED)])
             scores = teacher.acoustics.of_features([inputs[len(chosen) :]]).rows[:, known]
             targets[len(chosen) :, : len(known)] = softmax(scores + (np.log(shares[: len(known)]) - _bonus(len(known))))
-        return inputs, targets, np.log(shares, dtype=np.float32)
+        some = rows if len(rows) < self._offsets[-1] else slice(None)
+        return Lesson(inputs, targets, some, np.log(shares, dtype=np.float32))
 
-    def run(self, steps: Steps, n_updates: int, pace: float, report: Callable[[], None]) -> tuple[Layer, Layer]:
+    def run(
+        self, steps: Steps, n_updates: int, pace: float, report: Callable[[], None], n_jobs: int | None
+    ) -> tuple[Layer, Layer]:
         """One round, in which the rate rises to `pace` and settles to nothing; and the layers after it."""
         rng, order = self._rng, np.argsort(steps.classes, kind="stable")
         counts = np.bincount(steps.classes, minlength=self._offsets[-1])
@@ -166,16 +179,27 @@ class HeadTrainer:
         unspoken, heard = N_UNSPOKEN * counts[:FIRST_STATE] / bounds[0], np.flatnonzero(np.diff(bounds))
         unspoken[[BACKGROUND, OTHER_SPEECH]] += N_BACKGROUND, N_SPEECH
         smoothed = counts + RARITY * counts[FIRST_STATE:].mean()
-        for done in range(n_updates):
+
+        def lesson() -> Lesson:
             words, rows = self._group(heard)
             ends = (bounds[words + 1] - bounds[words]).cumsum()
             spoken = rng.integers(ends[-1], size=N_SPOKEN)
             spoken += (bounds[words + 1] - ends)[ends.searchsorted(spoken, "right")]
             chosen = order[np.append(spoken, rng.integers(bounds[0], size=N_UNSPOKEN))]
             shares = np.append(unspoken, smoothed[rows[FIRST_STATE:]] * (N_SPOKEN / ends[-1]))
-            inputs, targets, log_priors = self._lesson(steps, chosen, rows, shares)
-            now = pace * min((done + 1) / 20, 1, (1 - done / n_updates) / SETTLING_SHARE)
-            self._head.learn(inputs, targets, rows if len(rows) < len(counts) else slice(None), log_priors, now)
-            report()
+            return self._lesson(steps, chosen, rows, shares)
+
+        # The same two parts on any number of threads, so that their sums are the same. The first is the larger,
+        # as the other's thread also prepares the next lesson.
+        coming = lesson()
+        with helping_hand(n_jobs) as begin:
+            for done in range(n_updates):
+                inputs, targets, rows, log_priors = coming
+                cut = int(FIRST_PART * len(inputs))
+                first = begin(partial(self._head.gradients, inputs[:cut], targets[:cut], rows, log_priors))
+                second, coming = self._head.gradients(inputs[cut:], targets[cut:], rows, log_priors), lesson()
+                now = pace * min((done + 1) / 20, 1, (1 - done / n_updates) / SETTLING_SHARE)
+                self._head.move([np.add(a, b, out=a) for a, b in zip(first(), second, strict=True)], rows, now)
+                report()
         sample = [self._speech[:6000], self._background[:1000], steps.levels[:: len(order) // 8000 + 1]]
         return self._head.layers(from_levels(np.concatenate(sample)))

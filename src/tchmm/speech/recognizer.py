@@ -194,18 +194,18 @@ class Recognizer:
         """
         from tchmm.speech.stream import Stream
 
-        (width, least), compiled = self.settings(alpha, threshold), None
+        width, least = self.settings(alpha, threshold)
         if anywhere not in (False, True):
             raise InputError(f"anywhere must be True or False, not {anywhere!r}")
-        if anywhere or grammar is not None:
-            engine, compiled = (
-                self._searching("a grammar or anywhere"),
-                None if grammar is None else self.grammar(grammar),
-            )
-            new_listener: Callable[[], Listener] = partial(engine.listener, width, compiled, bool(anywhere))
-        else:
-            new_listener = partial(self.engine.listener, width)
+        compiled = None if grammar is None else self.grammar(grammar)
+        new_listener = self.listeners(width, compiled, bool(anywhere))
         return Stream(new_listener, self.words, compiled, (sample_rate, self.sample_rate), least)
+
+    def listeners(self, alpha: float | None, grammar: Grammar | None, anywhere: bool) -> Callable[[], Listener]:
+        """What a `Stream` starts its search with, and starts it again after a flush."""
+        if anywhere or grammar:
+            return partial(self._searching("a grammar or anywhere").listener, alpha, grammar, anywhere)
+        return partial(self.engine.listener, alpha)
 
     def learn(
         self,

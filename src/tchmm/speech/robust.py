@@ -15,7 +15,7 @@ from tchmm.hmm import networks
 from tchmm.hmm.networks import BACKGROUND, FIRST_STATE, Pauses, WordChains
 from tchmm.hmm.words import softmax
 from tchmm.speech.acoustics import Acoustics, Scores
-from tchmm.speech.confidence import Calibration, Field, Setting, chance_of
+from tchmm.speech.confidence import Calibration, Field, Setting, against_both, chance_of
 from tchmm.speech.engine import Alignment, Evidence, Heard, Loads, Trellis
 from tchmm.speech.memory import Memory
 from tchmm.speech.result import NO_SPEECH, SEVERAL
@@ -96,16 +96,19 @@ class RobustEngine:
     def word_scores(self, rows: Floats) -> Floats:
         return rows[:, N_FIELDS : N_FIELDS + len(self._words)]
 
-    def _weigh(self, rows: Floats, said: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        """Each row's probabilities, confidence, start and end."""
+    def among_rivals(self, rows: Floats) -> tuple[Floats, Floats]:
+        """The probability of every word at each row, and that of the row's own."""
         probabilities = softmax(self.calibration.sharpness * self.word_scores(rows))
-        start, end = (rows[:, FIRST : STOP + 1] * self.acoustics.step_seconds + HOP_SECONDS).T
-        return probabilities, said * probabilities[np.arange(len(rows)), rows[:, WORD].astype(np.intp)], start, end
+        return probabilities, probabilities[np.arange(len(rows)), rows[:, WORD].astype(np.intp)]
+
+    def _times(self, rows: Floats) -> Floats:
+        """The starts and the ends."""
+        return (rows[:, FIRST : STOP + 1] * self.acoustics.step_seconds + HOP_SECONDS).T
 
     def judge(self, prepared: Scores, alpha: float | None, beam: float | None = None) -> Evidence:
         (rows, clips), calibration = self.match(prepared, alpha, beam), self.calibration
         said = chance_of(calibration.log_odds(rows, Setting.CLIP)) * (rows[:, STOP] > 0)
-        probabilities, confidence, start, end = self._weigh(rows, said)
+        (probabilities, own), (start, end) = self.among_rivals(rows), self._times(rows)
         faults = [
             NO_SPEECH
             if speech < calibration.least_speech
@@ -115,19 +118,21 @@ class RobustEngine:
             for speech, beside in zip(clips[:, 1].tolist(), rows[:, ELSEWHERE].tolist(), strict=True)
         ]
         scored = (prepared.starts[1:] - prepared.starts[:-1]) * (FIRST_STATE + self.chains.offsets[-1])
-        return Evidence(probabilities, confidence, faults, start, end, clips[:, 0].astype(np.int64), scored)
+        return Evidence(
+            probabilities, against_both(said, own), faults, start, end, clips[:, 0].astype(np.int64), scored
+        )
 
-    def _heard(self, rows: Floats, said: Floats, whole: float | None, log_additions: int) -> Heard:
+    def _heard(self, rows: Floats, said: Floats, whole: Floats | None, log_additions: int) -> Heard:
         """`whole`: the chance that such a sentence was said; None where each word stands for itself."""
-        probabilities, confidence, start, end = self._weigh(rows, said)
-        counts, numbers = np.full(len(rows), log_additions), rows[:, WORD].astype(np.intp)
-        words = Evidence(probabilities, confidence, [None] * len(rows), start, end, counts, counts * 0)
-        least = float(probabilities[np.arange(len(rows)), numbers].min())
-        return Heard(words, numbers.tolist(), said, 1.0 if whole is None else whole * least)
+        (probabilities, own), (start, end) = self.among_rivals(rows), self._times(rows)
+        counts = np.full(len(rows), log_additions)
+        words = Evidence(probabilities, against_both(said, own), [None] * len(rows), start, end, counts, counts * 0)
+        confidence = 1.0 if whole is None else float(against_both(whole, own.min()))
+        return Heard(words, rows[:, WORD].astype(np.intp).tolist(), said, confidence)
 
     def word_heard(self, row: Floats, setting: Setting, log_additions: int) -> Heard:
         said = chance_of(self.calibration.log_odds(row, setting))
-        return self._heard(row, said, float(said[0]), log_additions)
+        return self._heard(row, said, said[0], log_additions)
 
     def _path_score(self, rows: Floats) -> float:
         return float(rows[:, ROOT_TOTAL] @ np.abs(rows[:, ROOT_TOTAL])) - self.word_cost * len(rows)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +13,10 @@ from tchmm.hmm.holdout import held_out_part
 from tchmm.hmm.networks import FIRST_STATE, LONGEST_SLOT, WordChains
 from tchmm.hmm.slots import learn_step_slots
 from tchmm.hmm.tuning import Tuning
-from tchmm.parallel import Progress, one_blas_thread
+from tchmm.parallel import Progress, map_threads, one_blas_thread, pieces
 from tchmm.speech.acoustics import EncoderAcoustics
 from tchmm.speech.bootstrap import Aligner, Spoken, class_means
-from tchmm.speech.encoder import FRAMES_A_STEP, WIDTH, Encoder
+from tchmm.speech.encoder import FRAMES_A_STEP, WIDTH, Encoder, spread_of
 from tchmm.speech.head_training import HeadTrainer, Teacher, from_levels
 from tchmm.speech.material import Material, Pool
 from tchmm.speech.memory import Memory
@@ -29,7 +29,7 @@ N_FOLDS = 5  # one is held out
 # Each round's share of the updates, and its pace: to a first alignment, on trusted takes, and on all.
 ROUNDS = ((0.2, 1.0), (0.45, 1.0), (0.35, 0.6))
 GROWING_PACE = 0.25
-STEPS_AN_UPDATE, MOST_UPDATES = 100, 12_000  # the scenes hold this many steps for each update
+STEPS_AN_UPDATE, MOST_UPDATES = 120, 12_000  # the scenes hold this many steps for each update
 JITTER = (0.6, 1.0)  # with endless takes of a word, and with three
 SHORTEST_PAUSE = 0.06  # seconds; the encoder has heard 0.12 more
 WORD_COST, UNTESTED_ALPHA = 5.0, 0.1
@@ -49,10 +49,13 @@ class Course(NamedTuple):
     base: RobustEngine | None  # which knows the first words
 
 
-def _hear(course: Course) -> list[Spoken]:
-    padded = [np.pad(take.features, ((0, 0), (0, 2 * FRAMES_A_STEP))) for take in course.takes]
-    spoken = []
-    for take, features, words in zip(course.takes, course.encoder.of_powers(padded), course.said, strict=True):
+def _hear(course: Course, n_jobs: int | None) -> list[Spoken]:
+    def features_of(takes: Sequence[Take]) -> list[Floats]:
+        padded = [np.pad(take.features, ((0, 0), (0, 2 * FRAMES_A_STEP))) for take in takes]
+        return [features.astype(np.float16) for features in course.encoder.of_powers(padded)]
+
+    spoken, heard = [], map_threads(features_of, list(pieces(course.takes, 64)), n_jobs)
+    for take, features, words in zip(course.takes, chain(*heard), course.said, strict=True):
         assert take.span
         loud = slice(take.span.start // FRAMES_A_STEP, take.span.stop // FRAMES_A_STEP + 1)
         first, stop = course.encoder.spoken_span(features, least_odds=-0.2)
@@ -65,7 +68,7 @@ def _hear(course: Course) -> list[Spoken]:
 class _Trainer:
     def __init__(self, course: Course, seed: int, n_jobs: int | None, progress: Progress) -> None:
         self.course, self.n_jobs, self.progress, self._seed = course, n_jobs, progress, seed
-        self.rng, self.spoken, base = np.random.default_rng(seed), _hear(course), course.base
+        self.rng, self.spoken, base = np.random.default_rng(seed), _hear(course, n_jobs), course.base
         self.single = np.flatnonzero([len(words) == 1 for words in course.said])
         self._n_known = len(base.chains.offsets) - 1 if base else 0
         known = np.diff(base.chains.offsets) if base else np.zeros(0, np.intp)
@@ -97,7 +100,8 @@ class _Trainer:
         self._n_updates = self._n_updates or min(round(len(pool.sources) / share / STEPS_AN_UPDATE), MOST_UPDATES)
         return pool
 
-    def run(self, pool: Pool, share: float, pace: float) -> RobustEngine:
+    def run(self, pool: Pool, takes: Ints, share: float, pace: float) -> RobustEngine:
+        """One round on the scenes of a pool. These takes give the slots."""
         course, base, n_updates = self.course, self.course.base, int(share * self._n_updates)
         self.material.label(self.aligner.classes())
         total = sum(int(own * self._n_updates) for own, _ in ROUNDS)
@@ -106,20 +110,21 @@ class _Trainer:
             n_updates,
             pace * (GROWING_PACE if base else 1),
             lambda: self.progress("training", next(self._n_done), total),
+            self.n_jobs,
         )
         acoustics = EncoderAcoustics(course.bands.rate, course.encoder, *layers)
+        chains = self._chains(takes)
         if base:
-            return replace(base, acoustics=acoustics, chains=self._chains())
-        usual = usual_calibration()
-        return RobustEngine(acoustics, self._chains(), usual, None, UNTESTED_ALPHA, WORD_COST, SHORTEST_PAUSE)
+            return replace(base, acoustics=acoustics, chains=chains)
+        return RobustEngine(acoustics, chains, usual_calibration(), None, UNTESTED_ALPHA, WORD_COST, SHORTEST_PAUSE)
 
-    def _chains(self) -> WordChains:
+    def _chains(self, takes: Ints) -> WordChains:
         """The slots of a model that grows only widen."""
         offsets, base = self.aligner.offsets, self.course.base
         chains = WordChains(offsets, np.tile([np.inf, 0], (offsets[-1], 1)))
         if base:
             chains.slots[: len(base.chains.slots)] = base.chains.slots
-        for word, durations in self.aligner.durations(range(len(self.spoken))).items():
+        for word, durations in self.aligner.durations(takes.tolist()).items():
             # A few uneven takes can give a slot too long for a model file.
             own, learned = chains.slots[chains.states(word)], np.minimum(learn_step_slots(durations), LONGEST_SLOT)
             own[:, 0], own[:, 1] = np.minimum(own[:, 0], learned[:, 0]), np.maximum(own[:, 1], learned[:, 1])
@@ -128,7 +133,7 @@ class _Trainer:
     def memory(self, pool: Pool) -> Memory:
         levels, classes = self.material.steps(pool)
         chosen = np.flatnonzero(classes >= FIRST_STATE)
-        chosen = chosen[:: len(chosen) // 400_000 + 1]
+        chosen = chosen[:: len(chosen) // 200_000 + 1]
         features, states = from_levels(levels[chosen]), classes[chosen] - FIRST_STATE
         means = class_means(features, states, self.aligner.offsets[-1])
         if self.course.base and (earlier := self.course.base.memory):
@@ -137,13 +142,12 @@ class _Trainer:
             means[:n] = earlier.means + np.float32(0.2) * heard * (means[:n] - earlier.means)
             return Memory(means.astype(np.float16), earlier.spread)
         some = slice(None, None, len(states) // 50_000 + 1)
-        variances, axes = np.linalg.eigh(np.cov(features[some] - means[states[some]], rowvar=False))
-        return Memory(means.astype(np.float16), (axes * np.sqrt(np.maximum(variances, 0))).T.astype(np.float16))
+        return Memory(means.astype(np.float16), spread_of(features[some] - means[states[some]]))
 
     def suspects(self) -> Ints:
         """Among the takes of single words."""
         heard, words = np.unique(np.array([self.course.said[i][0] for i in self.single.tolist()]), return_inverse=True)
-        speech = [self.spoken[i].features[self.spoken[i].span, :WIDTH] for i in self.single]
+        speech = [self.spoken[i].features[self.spoken[i].span, :WIDTH].astype(np.float32) for i in self.single]
         n_states = np.diff(self.aligner.offsets)[heard.astype(np.intp)]
         suspects: Ints = self.single[find_suspects(speech, words, n_states, self.n_jobs)]
         return suspects
@@ -172,17 +176,17 @@ def train_robust(
         held, by_group = (trusted[:0], False) if course.base else trainer.held_out(trusted)
         heard = np.setdiff1d(trusted, held)
         share = len(heard) / len(everything) / 2
-        engine = trainer.run(pool := trainer.pool(heard, share), *ROUNDS[0])
+        engine = trainer.run(pool := trainer.pool(heard, share), trusted, *ROUNDS[0])
         assert isinstance(engine.acoustics, EncoderAcoustics)
         trainer.realign(engine.acoustics, everything.tolist())
         examiner = Examiner(course.encoder, trainer.material, trainer.spoken, trainer.scarcity, trainer.rng)
         trainer.material.stress(*examiner.near_misses(engine))
-        engine = trainer.run(pool := Pool.joined([pool, trainer.pool(heard, share)]), *ROUNDS[1])
+        engine = trainer.run(pool := Pool.joined([pool, trainer.pool(heard, share)]), trusted, *ROUNDS[1])
         if len(held):
-            engine, tuning = examiner.tune(engine, held, by_group)
+            engine, tuning = examiner.tune(engine, held, by_group, bool(course.unknown))
         mislabelled = examiner.mislabelled(engine, suspects)
         if len(late := np.setdiff1d(everything, [*heard, *mislabelled])):
             pool = Pool.joined([pool, trainer.pool(late, 1.3 * len(late) / len(everything))])  # more, to catch up
-        last = trainer.run(pool, *ROUNDS[2])
+        last = trainer.run(pool, np.setdiff1d(everything, list(mislabelled)), *ROUNDS[2])
         engine = replace(last, alpha=engine.alpha, calibration=engine.calibration, memory=trainer.memory(pool))
         return replace(engine, pause=max(engine.pause, examiner.pause(engine))), tuning, mislabelled

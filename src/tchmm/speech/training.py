@@ -133,6 +133,12 @@ def _warn(message: str) -> None:
     warnings.warn(message, TakeWarning, stacklevel=level)
 
 
+def _doubt_phrases(recordings: _Recordings) -> None:
+    texts = [recordings.texts[number] for number in recordings.words.tolist()]
+    if plainly_sentences([text[0] for text in texts if len(text) == 1]):
+        _warn("these texts look like sentences, but each is learned as one phrase; to learn their words, split them")
+
+
 def _name_the_left_out(problems: Sequence[str]) -> None:
     for problem in problems:
         _warn(f"left out: {problem}")
@@ -247,10 +253,7 @@ def train(
     checks.one_of(preset, "preset", PRESETS)
     seed, noise, unknown = checks.whole_number(seed, "seed", 0), _listed(noise, "noise"), _listed(unknown, "unknown")
     recordings = _Recordings(clips, words, speakers, sample_rate, n_jobs, progress)
-    if plainly_sentences(
-        [" ".join(recordings.texts[i]) for i in recordings.words.tolist() if len(recordings.texts[i]) == 1]
-    ):
-        _warn("these texts look like sentences, but each is learned as one phrase; to learn their words, split them")
+    _doubt_phrases(recordings)
     if preset == "robust":
         return _train_robust(recordings, noise, unknown, seed, None)
     if noise or unknown:
@@ -275,6 +278,7 @@ def grow(
         raise InputError(f"a model {kind} cannot learn more; train one with the default preset on all the recordings")
     seed, noise, unknown = checks.whole_number(seed, "seed", 0), _listed(noise, "noise"), _listed(unknown, "unknown")
     recordings = _Recordings(clips, words, None, sample_rate, n_jobs, progress, base.sample_rate)
+    _doubt_phrases(recordings)
     check_words([*base.words, *recordings.vocabulary])
     recordings.vocabulary = list(dict.fromkeys([*base.words, *recordings.vocabulary]))
     grown = _train_robust(recordings, noise, unknown, seed, base.engine)
