@@ -17,6 +17,7 @@ from recordings import RATE, Part, Recordings, data_folder, describe_machine, jo
 from tables import row, table
 
 import tchmm
+from tchmm.audio.noise import add_noise, noise_piece
 from tchmm.audio.reading import read_blocks
 from tchmm.corpus.folders import scan
 from tchmm.experiments.conditions import Grid
@@ -40,6 +41,7 @@ class Listening(Recordings):
 
     ROWS = (
         "false_words",
+        "talk_at_home",
         "wake_words",
         "other_words",
         "channels",
@@ -93,6 +95,17 @@ class Listening(Recordings):
                     -goals[kind],
                 )
             yield f"{name}: words found, %", self.found(name, seed), least
+
+    def talk_at_home(self, seed):
+        talk, rooms = self.background()["talk"], cycle(read_all(self.data / "rooms" / self.split))
+        rng, noises = np.random.default_rng(0), cycle(self.noises.values())
+        for place, recordings in {
+            "in rooms": [streams.in_room(clip, next(rooms)) for clip in talk],
+            "at 10 dB": [add_noise(c, np.mean(c**2), noise_piece(next(noises), len(c), rng), 10) for c in talk],
+        }.items():
+            for name in ("english10", "arabic14"):
+                rate = streams.false_words_an_hour(self.model(name, seed), recordings)
+                yield f"{name}: false words an hour in talk {place}", rate, None
 
     def _wake_takes(self, phrase):
         known = read_part(self.data / "wake-words", "train").saying(phrase)

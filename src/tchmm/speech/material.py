@@ -20,7 +20,7 @@ FLICKER = 0.5  # the power of a noise's flicker that generated words are given
 NEAR_MISS_WEIGHT = 3
 N_MADE_UP, N_LONE_SOUNDS = 300, 60
 # Shares of the takes drawn, beside 1 for the words.
-GENERATED_SHARE, MADE_UP_SHARE, UNKNOWN_SHARE, LONE_SOUND_SHARE = 1.0, 0.06, 0.7, 0.02
+GENERATED_SHARE, MADE_UP_SHARE, UNKNOWN_SHARE, LONE_SOUND_SHARE = 1.0, 0.06, 0.5, 0.02
 CLIPPED_SHARE = 0.22  # of the words
 QUIET_SHARE, NOISELESS_SHARE, NOISE_ONLY_SHARE, JOINED_SHARE = 0.2, 0.08, 0.03, 0.3  # of the scenes
 LOWEST_SNR = -5.0

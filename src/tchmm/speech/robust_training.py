@@ -183,7 +183,7 @@ def train_robust(
         trainer.material.stress(*examiner.near_misses(engine))
         engine = trainer.run(pool := Pool.joined([pool, trainer.pool(heard, share)]), trusted, *ROUNDS[1])
         if len(held):
-            engine, tuning = examiner.tune(engine, held, by_group, bool(course.unknown))
+            engine, tuning = examiner.tune(engine, held, by_group)
         mislabelled = examiner.mislabelled(engine, suspects)
         if len(late := np.setdiff1d(everything, [*heard, *mislabelled])):
             pool = Pool.joined([pool, trainer.pool(late, 1.3 * len(late) / len(everything))])  # more, to catch up

@@ -30,7 +30,7 @@ NEAR_MISSES = 0.1  # of the generated words
 PREFIX_CHANCE = 0.4  # at which the start of a phrase could pass for another word
 USUAL_FILE = Path(__file__).with_name("usual_confidence.json")  # by `benchmarks/calibration.py`
 SHIFTS, SHIFT_SPREAD = np.linspace(-3, 3, 49), 1.0  # of the usual priors
-OTHERS_SHARE = (1.4, 3.0)  # of other speech, beside 1 for the words; and where speech to ignore was given
+OTHERS_SHARE = 1.4  # beside 1 for the words
 REAL_LEAD = 3.2  # log odds by which real words come nearer than generated ones
 EVIDENCE = (80, 400)  # examples that the held-out takes count as, against that spread
 # In spreads of one sound, held over a whole take; with endless takes and with three, which show little of other voices.
@@ -53,7 +53,7 @@ def _rows(engine: RobustEngine, clips: Sequence[Floats], alpha: float | None) ->
     return np.concatenate([engine.match(_scores(engine, piece), alpha)[0] for piece in pieces(clips, 64)])
 
 
-def _speech_shift(usual: Calibration, own: Floats, others: Floats, others_share: float, n_takes: int) -> float:
+def _speech_shift(usual: Calibration, own: Floats, others: Floats, n_takes: int) -> float:
     """The likeliest change of the priors against other speech, from rows of held-out words and of generated ones."""
 
     def chances(rows: Floats, lead: float) -> Floats:
@@ -63,7 +63,7 @@ def _speech_shift(usual: Calibration, own: Floats, others: Floats, others_share:
         return bounded
 
     fit = np.log(chances(own, 0)).sum(axis=1) / max(len(own), 1)
-    fit += others_share * np.log1p(-chances(others, REAL_LEAD)).mean(axis=1)
+    fit += OTHERS_SHARE * np.log1p(-chances(others, REAL_LEAD)).mean(axis=1)
     evidence = np.clip(4 * n_takes, *EVIDENCE)
     return float(SHIFTS[(evidence * fit - SHIFTS**2 / (2 * SHIFT_SPREAD**2)).argmax()])
 
@@ -98,11 +98,8 @@ class Examiner:
             truth, heard = [*truth, *take.words], heard + own
         return truth, heard
 
-    def tune(self, engine: RobustEngine, held: Ints, by_group: bool, wary: bool) -> tuple[RobustEngine, Tuning]:
-        """α and the calibration, from the held-out single words as they are and in noise.
-
-        `wary`: whether other speech is to be expected often.
-        """
+    def tune(self, engine: RobustEngine, held: Ints, by_group: bool) -> tuple[RobustEngine, Tuning]:
+        """α and the calibration, from the held-out single words as they are and in noise."""
         held = self._rng.permutation(held)[: 4 * TUNING_CLIPS]
         is_single = np.array([len(self._takes[i].words) == 1 for i in held])
         truth, heard = self._heard_in_sentences(engine, held[~is_single])
@@ -120,9 +117,7 @@ class Examiner:
             rows, calibration = rows_at(alpha), engine.calibration
             right = (rows[:, WORD] == words) & (rows[:, STOP] > 0) & (np.arange(len(rows)) < n_quiet)
             others = self._rows_of(engine, self._material.generated_held_out, CLEAN)
-            calibration = calibration.shifted(
-                _speech_shift(calibration, rows[right], others, OTHERS_SHARE[wary], len(single))
-            )
+            calibration = calibration.shifted(_speech_shift(calibration, rows[right], others, len(single)))
             if engine.word_scores(rows).shape[1] > 1:
                 # A few speakers' errors decide the fit, so it moves only half way.
                 sharpness = fit_sharpness(engine.word_scores(rows), words, MOST_SHARPNESS)
