@@ -29,8 +29,8 @@ N_FOLDS = 5  # one is held out
 # Each round's share of the updates, and its pace: to a first alignment, on trusted takes, and on all.
 ROUNDS = ((0.2, 1.0), (0.45, 1.0), (0.35, 0.6))
 GROWING_PACE = 0.25
-STEPS_AN_UPDATE, MOST_UPDATES = 120, 12_000  # the scenes hold this many steps for each update
-JITTER = (0.6, 1.0)  # with endless takes of a word, and with three
+STEPS_AN_UPDATE, MOST_UPDATES = 115, 12_000  # the scenes hold this many steps for each update
+JITTER = (0.15, 0.9)  # with many takes of a word, and with three
 SHORTEST_PAUSE = 0.06  # seconds; the encoder has heard 0.12 more
 WORD_COST, UNTESTED_ALPHA = 5.0, 0.1
 
@@ -78,13 +78,12 @@ class _Trainer:
         self._weights = np.array([np.mean(counts[list(words)] ** -0.7) for words in course.said])
         n_heard, n_said = np.count_nonzero(counts), counts.sum()
         self.n_scenes = int(max(np.clip(250 * n_said**0.5, 1500, 12_000), 100 * n_heard) / (2 if base else 1))
-        self.scarcity = min(3 * n_heard / n_said, 1) ** 0.5  # of takes: 1 with three a word
+        self.jitter = JITTER[0] + (JITTER[1] - JITTER[0]) * min(3 * n_heard / n_said, 1) ** 0.5
         teacher = None
         if base and base.memory and isinstance(base.acoustics, EncoderAcoustics):
             teacher = Teacher(base.acoustics, base.memory)
             self.realign(base.acoustics, [i for i, words in enumerate(course.said) if max(words) < self._n_known])
-        jitter = float(np.interp(self.scarcity, (0, 1), JITTER))
-        self.head = HeadTrainer(course.encoder, self.aligner.offsets, jitter, teacher, self.rng)
+        self.head = HeadTrainer(course.encoder, self.aligner.offsets, self.jitter, teacher, self.rng)
         self._n_updates, self._n_done, self._n_pools = 0, count(1), count()
 
     def realign(self, acoustics: EncoderAcoustics, takes: Sequence[int]) -> None:
@@ -179,7 +178,7 @@ def train_robust(
         engine = trainer.run(pool := trainer.pool(heard, share), trusted, *ROUNDS[0])
         assert isinstance(engine.acoustics, EncoderAcoustics)
         trainer.realign(engine.acoustics, everything.tolist())
-        examiner = Examiner(course.encoder, trainer.material, trainer.spoken, trainer.scarcity, trainer.rng)
+        examiner = Examiner(course.encoder, trainer.material, trainer.spoken, trainer.jitter, trainer.rng)
         trainer.material.stress(*examiner.near_misses(engine))
         engine = trainer.run(pool := Pool.joined([pool, trainer.pool(heard, share)]), trusted, *ROUNDS[1])
         if len(held):

@@ -33,8 +33,7 @@ SHIFTS, SHIFT_SPREAD = np.linspace(-3, 3, 49), 1.0  # of the usual priors
 OTHERS_SHARE = 1.4  # beside 1 for the words
 REAL_LEAD = 3.2  # log odds by which real words come nearer than generated ones
 EVIDENCE = (80, 400)  # examples that the held-out takes count as, against that spread
-# In spreads of one sound, held over a whole take; with endless takes and with three, which show little of other voices.
-VOICE_SPREAD = (0.09, 0.54)
+VOICE_SPREAD = 0.6  # of the jitter, held over a whole take: few takes show little of how voices differ
 
 
 def usual_calibration() -> Calibration:
@@ -70,10 +69,10 @@ def _speech_shift(usual: Calibration, own: Floats, others: Floats, n_takes: int)
 
 class Examiner:
     def __init__(
-        self, encoder: Encoder, material: Material, takes: Sequence[Spoken], scarcity: float, rng: np.random.Generator
+        self, encoder: Encoder, material: Material, takes: Sequence[Spoken], jitter: float, rng: np.random.Generator
     ) -> None:
         self._encoder, self._material, self._takes, self._rng = encoder, material, takes, rng
-        self._voice_spread = np.float32(np.interp(scarcity, (0, 1), VOICE_SPREAD))
+        self._voice_spread = np.float32(VOICE_SPREAD * jitter)
 
     def near_misses(self, engine: RobustEngine) -> tuple[Ints, Ints]:
         """The generated words that come nearest to a word; and apart, those that are all but surely one."""
