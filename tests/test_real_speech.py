@@ -36,7 +36,9 @@ def test_the_default_recognizer(data, noises):
     for snr, least in {None: 98, 20: 97.5, 10: 96, 0: 83}.items():
         assert np.mean([record["accuracy"] for record in own if record["snr"] == snr]) >= least
     assert np.mean([a["accuracy"] - b["accuracy"] for a, b in zip(own, plain, strict=True)]) > -0.5
-    assert own[0]["load_ratio"] < 0.9
+    assert own[0]["load_ratio"] < 0.75
     assert own[0]["accepted"] >= 95
-    assert own[0]["unknown_rejected"] >= 75
+    assert own[0]["unknown_rejected"] >= 87
     assert max(record["calibration_error"] for record in own if record["snr"] != 0) < 0.07
+    # Near 0 dB a word is hard to tell from other speech, and these clips hold none.
+    assert max(record["calibration_error"] for record in own) < 0.15

@@ -105,6 +105,13 @@ def test_bad_takes_are_named_and_left_out():
     assert recognizer.summary.clips == 12
 
 
+def test_sentences_given_as_phrases_are_doubted_before_any_work(recognizer):
+    texts = [f"go {a} {b}" for a in "abcdef" for b in "uvwxyz"]
+    for learn in (tchmm.train, recognizer.learn):
+        with pytest.raises(tchmm.TakeWarning, match="look like sentences"):
+            learn([np.zeros(RATE)] * len(texts), texts, sample_rate=RATE)
+
+
 def test_a_suspect_take_stays_if_the_model_hears_its_word(monkeypatch):
     monkeypatch.setattr(robust_training, "find_suspects", lambda *_: np.array([0, 5]))
     recognizer = tchmm.train(*few(one_voice("no", "seven"), 4), sample_rate=RATE)

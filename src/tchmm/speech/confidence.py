@@ -32,7 +32,7 @@ def chance_of(log_odds: Floats) -> Floats:
 
 def against_both(one: Floats, other: Floats) -> Floats:
     """From a chance against some rivals and one against others, that against all. The odds of failing add up."""
-    chance: Floats = one * other / (one + other - one * other + 1e-30)
+    chance: Floats = one * other / (one + other * (1 - one) + 1e-30)
     return chance
 
 

@@ -20,7 +20,7 @@ GROUP_STATES = 768  # with more, an update sees a random group of words, so that
 RATE, WEIGHT_DECAY, SETTLING_SHARE = 0.004, 0.05, 0.7
 INPUT_GAIN, LEVELS_A_UNIT = 1.6, 31.75
 N_IMAGINED, N_JITTERS = 40_000, 16_384
-FIRST_PART = 0.55
+FIRST_PART = 0.55  # of an update's steps; the thread that takes the rest also prepares the next
 RARITY = 0.2  # of the mean count, added to that of each state: one that is seldom heard earns less trust
 FILLER_BONUS = 1.0  # nats a step by which a state must beat the fillers
 
@@ -189,8 +189,7 @@ class HeadTrainer:
             shares = np.append(unspoken, smoothed[rows[FIRST_STATE:]] * (N_SPOKEN / ends[-1]))
             return self._lesson(steps, chosen, rows, shares)
 
-        # The same two parts on any number of threads, so that their sums are the same. The first is the larger,
-        # as the other's thread also prepares the next lesson.
+        # The same two parts on any number of threads, so that their sums are the same.
         coming = lesson()
         with helping_hand(n_jobs) as begin:
             for done in range(n_updates):

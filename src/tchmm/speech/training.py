@@ -133,9 +133,9 @@ def _warn(message: str) -> None:
     warnings.warn(message, TakeWarning, stacklevel=level)
 
 
-def _doubt_phrases(recordings: _Recordings) -> None:
+def _doubt_phrases(recordings: _Recordings, known: Sequence[str] = ()) -> None:
     texts = [recordings.texts[number] for number in recordings.words.tolist()]
-    if plainly_sentences([text[0] for text in texts if len(text) == 1]):
+    if plainly_sentences([text[0] for text in texts if len(text) == 1], known):
         _warn("these texts look like sentences, but each is learned as one phrase; to learn their words, split them")
 
 
@@ -278,7 +278,7 @@ def grow(
         raise InputError(f"a model {kind} cannot learn more; train one with the default preset on all the recordings")
     seed, noise, unknown = checks.whole_number(seed, "seed", 0), _listed(noise, "noise"), _listed(unknown, "unknown")
     recordings = _Recordings(clips, words, None, sample_rate, n_jobs, progress, base.sample_rate)
-    _doubt_phrases(recordings)
+    _doubt_phrases(recordings, base.words)
     check_words([*base.words, *recordings.vocabulary])
     recordings.vocabulary = list(dict.fromkeys([*base.words, *recordings.vocabulary]))
     grown = _train_robust(recordings, noise, unknown, seed, base.engine)
