@@ -82,6 +82,7 @@ class Material:
         spans = [take.span or slice(0) for take in [*takes, *takes, *unknown]]
         powers = [take.features for take in takes] + [take.clipped for take in takes] + [t.features for t in unknown]
         powers, own_noise = _without_noise(bands, powers, spans)
+        self.takes_are_noisy = bool(own_noise)
         speech = [take[:, span] for take, span in zip(powers, spans, strict=True)]
         del speech[len(takes) : n_takes]
         bank = NoiseBank(bands, speech, [*noise, *own_noise], rng)

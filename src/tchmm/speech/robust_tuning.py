@@ -106,7 +106,10 @@ class Examiner:
             varied = np.resize(single, min(max(len(single), 100), TUNING_CLIPS))
             voices = self._encoder.scatter("speech", len(varied), self._rng) * self._voice_spread
             clips = [self._takes[i].features for i in single]
-            clips += [self._takes[i].features + voice for i, voice in zip(varied, voices, strict=True)]
+            clear = [self._takes[i].features for i in varied]
+            if self._material.takes_are_noisy:  # a clear word must fit better, which these takes would not show
+                clear = self._material.versions(varied, CLEAN, self._rng)
+            clips += [features + voice for features, voice in zip(clear, voices, strict=True)]
             n_quiet = len(clips)
             for snr in (20.0, 10.0, 0.0):
                 clips += self._material.versions(varied, snr, self._rng)
