@@ -1,5 +1,6 @@
 """From a word's likelihood ratios to the chance that it was said."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
@@ -52,8 +53,10 @@ class Calibration:
     least_speech: float  # log odds, that a clip must hold somewhere
     most_speech_beside: float  # and that it may hold beside its word
 
-    def shifted(self, against_speech: float) -> "Calibration":
-        return replace(self, priors=self.priors + np.array([against_speech, 0], np.float32))
+    def shifted(self, against_speech: float, settings: Iterable[Setting] = Setting) -> "Calibration":
+        priors = self.priors.copy()
+        priors[list(settings), 0] += against_speech
+        return replace(self, priors=priors)
 
     def log_odds(self, rows: Floats, setting: Setting) -> Floats:
         """(rows, rivals)."""

@@ -16,6 +16,7 @@ from tchmm.hmm.tuning import Tuning
 from tchmm.parallel import Progress, map_threads, one_blas_thread, pieces
 from tchmm.speech.acoustics import EncoderAcoustics
 from tchmm.speech.bootstrap import Aligner, Spoken, class_means
+from tchmm.speech.confidence import Setting
 from tchmm.speech.encoder import FRAMES_A_STEP, WIDTH, Encoder, spread_of
 from tchmm.speech.head_training import HeadTrainer, Teacher, from_levels
 from tchmm.speech.material import Material, Pool
@@ -32,6 +33,9 @@ GROWING_PACE = 0.25
 STEPS_AN_UPDATE, MOST_UPDATES = 115, 12_000  # the scenes hold this many steps for each update
 JITTER = (0.15, 0.9)  # with many takes of a word, and with three
 SHORTEST_PAUSE = 0.06  # seconds; the encoder has heard 0.12 more
+# Log odds against other speech in streams: whoever gives speech to ignore expects to meet some there.
+# Chosen by `benchmarks/accuracy.py --tuning streams`.
+WARIER_WITH_UNKNOWN = 0.75
 WORD_COST, UNTESTED_ALPHA = 5.0, 0.1
 
 
@@ -183,6 +187,9 @@ def train_robust(
         engine = trainer.run(pool := Pool.joined([pool, trainer.pool(heard, share)]), trusted, *ROUNDS[1])
         if len(held):
             engine, tuning = examiner.tune(engine, held, by_group)
+        if course.unknown and not course.base:
+            wary = engine.calibration.shifted(-WARIER_WITH_UNKNOWN, (Setting.STREAM, Setting.ANYWHERE))
+            engine = replace(engine, calibration=wary)
         mislabelled = examiner.mislabelled(engine, suspects)
         if len(late := np.setdiff1d(everything, [*heard, *mislabelled])):
             pool = Pool.joined([pool, trainer.pool(late, 1.3 * len(late) / len(everything))])  # more, to catch up
