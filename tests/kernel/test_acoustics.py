@@ -44,16 +44,25 @@ def plain_head(features):
 
 @pytest.mark.parametrize("n_steps", [1, 2, 3, 40, 41, 85])
 def test_the_integer_head_is_within_its_rounding_of_the_reference(n_steps):
-    """Inputs are rounded to 8 / 127 and hidden values to 4 / 127, which leaves about 0.03 in scores of about 2."""
+    """Inputs, hidden values and weights are rounded to 7 bits, which leaves about 0.055 in scores of about 2."""
     features = np.random.default_rng(n_steps).normal(0, 1.5, (n_steps, WIDTH))
     found = model().of_features([features]).rows
     errors = found[:, :N_OUTPUTS] - plain_head(features)
-    assert np.sqrt(np.mean(errors**2, axis=1)).max() < 0.055
+    assert np.sqrt(np.mean(errors**2, axis=1)).max() < 0.075
     assert abs(errors.mean()) < 0.01
     assert found.shape == (n_steps, 128)
     assert (found[:, N_OUTPUTS:-1] == NEVER).all()
     clarity = np.c_[features, np.abs(features), np.ones(n_steps)] @ ENCODER.arrays["clarity"]
     assert found[:, -1] == pytest.approx(clarity, abs=1e-4)
+
+
+@pytest.mark.parametrize("signs", [[1], [-1], [1, 1, -1], [1] * 16 + [0] * 16])
+def test_the_largest_weights_and_inputs_do_not_overflow(signs):
+    saturated = Layer.of(np.zeros((HIDDEN, WIDTH)), np.full(HIDDEN, 9.0))
+    weights = np.tile(np.resize(signs, HIDDEN), (N_OUTPUTS, 1))
+    head = EncoderAcoustics(16_000, ENCODER, saturated, Layer.of(weights, np.zeros(N_OUTPUTS)))
+    found = head.of_features([np.zeros((7, WIDTH))]).rows[:, :N_OUTPUTS]
+    assert found == pytest.approx(MOST_HIDDEN * weights[0].sum(), rel=0.03)
 
 
 def assert_streams_as_clips(scorer, recordings, cut):

@@ -7,9 +7,9 @@ cimport numpy as cnp
 from libc.string cimport memcpy, memmove
 
 from tchmm._kernels.encoder cimport (
-    BANDS, FEATURES, FRAMES, HIDDEN, MOST_HIDDEN, MOST_NORMALISED, PIECE, Encoder, Memory, Work, lay_out,
+    BANDS, FEATURES, FRAMES, HIDDEN, MOST_HIDDEN, MOST_NORMALISED, PIECE, Encoder, Memory, Work,
 )
-from tchmm._kernels.quantised cimport Layer, apply_layer, pack_levels
+from tchmm._kernels.quantised cimport Layer, apply_layer, lay_out, pack_levels
 from tchmm._kernels.scratch cimport Scratch, new_scratch, note_work, release, take
 from tchmm._kernels.spectra cimport Analyser, Complex, Task
 from tchmm._kernels.vector cimport LANES, vec, vec_load, vec_max, vec_splat, vec_sum
@@ -48,8 +48,8 @@ cdef class Scorer:
         if clarity.shape != (2 * FEATURES + 1,):
             raise ValueError("the weights of clarity do not fit the encoder")
         self.analyser, self.encoder, self.clarity = analyser, encoder, clarity.tolist()
-        self.hidden = lay_out(hidden, HIDDEN, FEATURES, 63.5 / MOST_NORMALISED, 63.5, &self.tables)
-        self.output = lay_out(output, len(output[0]), HIDDEN, <double>127 / MOST_HIDDEN, 0, &self.tables)
+        self.hidden = lay_out(hidden, HIDDEN, 1, FEATURES, 63.5 / MOST_NORMALISED, 64, &self.tables)
+        self.output = lay_out(output, len(output[0]), 1, HIDDEN, <double>127 / MOST_HIDDEN, 0, &self.tables)
 
     def __dealloc__(self):
         release(&self.tables)
@@ -66,7 +66,7 @@ cdef class Scorer:
     cdef void apply_head(self, const float* features, Py_ssize_t n, Work* work, float* out) noexcept nogil:
         cdef Py_ssize_t t, v
         cdef vec x, total
-        pack_levels(features, n * (FEATURES // 4), <float>63.5 / MOST_NORMALISED, 63.5, work.levels)
+        pack_levels(features, n * (FEATURES // 4), <float>63.5 / MOST_NORMALISED, 64, work.levels)
         apply_layer(&self.hidden, work.levels, FEATURES // 4, n, NULL, work.hidden)
         pack_levels(work.hidden, n * (HIDDEN // 4), <float>127 / MOST_HIDDEN, 0, work.levels)
         apply_layer(&self.output, work.levels, HIDDEN // 4, n, NULL, out)

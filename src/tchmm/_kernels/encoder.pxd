@@ -20,7 +20,6 @@ cdef enum:
     MOST_BLOCKS = 16
     PIECE = 40  # steps at a time: a word's clip in one, and all its values in the cache
     INPUT_WORDS = (BANDS + LANES - 1) & -LANES  # of a step: FRAMES + 1 rows of whole vectors, four bytes to a word
-    OUTPUT_GROUP = 64  # a layer has a multiple of this many outputs: whole tiles, on any instruction set
     MOST_NORMALISED = 4
     MOST_HIDDEN = 4
 
@@ -45,9 +44,6 @@ cdef struct Work:
     float[2][(PIECE + BLOCK_TAPS - 1) * WIDTH] rows
     float[PIECE * HIDDEN] hidden
     int32_t[PIECE * SOURCES * WORDS] sources
-
-
-cdef Layer lay_out(layer, n_outputs, n_inputs, double gain, double zero, Scratch* tables) except *
 
 
 @cython.final

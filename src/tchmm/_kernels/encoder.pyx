@@ -13,7 +13,7 @@ from libc.math cimport sqrtf
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
-from tchmm._kernels.quantised cimport TILE_VECTORS, Layer, apply_layer, pack_levels
+from tchmm._kernels.quantised cimport apply_layer, keep, lay_out, pack_levels
 from tchmm._kernels.scratch cimport Scratch, new_scratch, note_work, release, take
 from tchmm._kernels.vector cimport (
     LANES, vec, vec_exp, vec_if_greater, vec_load, vec_log, vec_max, vec_min, vec_splat, vec_store, vec_sum,
@@ -74,42 +74,29 @@ cdef inline void pack_normalised(const float* rows, Py_ssize_t n, Work* work, in
     for t in range(n):
         work.hidden[t] = inverse_size(rows + t * WIDTH) * (<float>63.5 / MOST_NORMALISED)
     for t in range(n):
-        pack_levels(rows + t * WIDTH, WORDS, work.hidden[t], 63.5, out + t * stride)
+        pack_levels(rows + t * WIDTH, WORDS, work.hidden[t], 64, out + t * stride)
 
 
 cdef void run_block(const Block* block, const float* rows, Py_ssize_t n, Work* work, float* out) noexcept nogil:
     """`rows` starts BLOCK_TAPS - 1 steps early."""
-    cdef Py_ssize_t t, v, tap
-    cdef vec x
-    for v in range(WIDTH // LANES):
-        for t in range(n):
-            x = vec_splat(0.0)
+    cdef const float* taps = block.taps
+    cdef Py_ssize_t pair, v, at
+    cdef int tap
+    cdef vec first, second, weight
+    for pair in range((n + 1) // 2):  # two steps share their loads; an odd one's partner is not used
+        for v in range(WIDTH // LANES):
+            first = second = vec_splat(0.0)
+            at = 2 * pair * WIDTH + v * LANES
             for tap in range(BLOCK_TAPS):
-                x += vec_load(block.taps + tap * WIDTH + v * LANES) * vec_load(rows + (t + tap) * WIDTH + v * LANES)
-            vec_store(out + t * WIDTH + v * LANES, x)
+                weight = vec_load(taps + tap * WIDTH + v * LANES)
+                first += weight * vec_load(rows + at + tap * WIDTH)
+                second += weight * vec_load(rows + at + (tap + 1) * WIDTH)
+            vec_store(out + at, first)
+            vec_store(out + at + WIDTH, second)
     pack_normalised(out, n, work, work.levels, WORDS)
     apply_layer(&block.widen, work.levels, WORDS, n, NULL, work.hidden)
     pack_levels(work.hidden, n * (HIDDEN // 4), <float>127 / MOST_HIDDEN, 0, work.levels)
     apply_layer(&block.narrow, work.levels, HIDDEN // 4, n, rows + (BLOCK_TAPS - 1 - block.ahead) * WIDTH, out)
-
-
-cdef const void* keep(array, Scratch* tables) except NULL:
-    cdef bytes content = array.tobytes()
-    return memcpy(take(tables, len(content)), <const char*>content, len(content))
-
-
-cdef Layer lay_out(layer, n_outputs, n_inputs, double gain, double zero, Scratch* tables) except *:
-    """For inputs that come as the levels gain x + zero."""
-    weights, scale, bias = layer
-    if not (weights.dtype == np.int8 and weights.shape == (n_outputs, n_inputs)
-            and scale.shape == bias.shape == (n_outputs,) and not n_outputs % OUTPUT_GROUP):
-        raise ValueError("a layer's weights do not fit the encoder")
-    tiles = weights.reshape(-1, TILE_VECTORS * LANES, n_inputs // (4 * LANES), 4, LANES).transpose(0, 2, 4, 1, 3)
-    words = np.ascontiguousarray(tiles).view("<i4").astype(np.int32)
-    scale = scale.astype(np.float64) / gain
-    bias = bias - zero * scale * weights.sum(axis=1)
-    return Layer(<const int32_t*>keep(words, tables), <const float*>keep(scale.astype(np.float32), tables),
-                 <const float*>keep(bias.astype(np.float32), tables), n_inputs // 4, n_outputs)
 
 
 @cython.final
@@ -122,27 +109,24 @@ cdef class Encoder:
 
     def __cinit__(self, stem, list blocks not None, detail, list sources not None):
         cdef Block* block
-        weights, scale, bias = stem
-        if len(blocks) > MOST_BLOCKS or weights.shape != (WIDTH, STEM_TAPS * (FRAMES + 1) * BANDS):
+        if len(blocks) > MOST_BLOCKS:
             raise ValueError("the encoder's sizes are out of range")
-        weights = np.pad(weights.reshape(WIDTH, -1, BANDS), ((0, 0), (0, 0), (0, INPUT_WORDS - BANDS)))
-        self.stem = lay_out((weights.reshape(WIDTH, -1), scale, bias), WIDTH, 4 * STEM_TAPS * INPUT_WORDS,
-                            INPUT_GAIN, 0, &self.tables)
+        self.stem = lay_out(stem, WIDTH, STEM_TAPS * (FRAMES + 1), BANDS, INPUT_GAIN, 0, &self.tables)
         self.look_ahead = STEM_TAPS // 2
         for taps, ahead, widen, narrow in blocks:
             if taps.shape != (BLOCK_TAPS, WIDTH) or not 0 <= ahead < BLOCK_TAPS:
                 raise ValueError("a block's taps do not fit the encoder")
             block = self.blocks + self.n_blocks
             block.taps, block.ahead = <const float*>keep(taps.astype(np.float32), &self.tables), ahead
-            block.widen = lay_out(widen, HIDDEN, WIDTH, 63.5 / MOST_NORMALISED, 63.5, &self.tables)
-            block.narrow = lay_out(narrow, WIDTH, HIDDEN, <float>127 / MOST_HIDDEN, 0, &self.tables)
+            block.widen = lay_out(widen, HIDDEN, 1, WIDTH, 63.5 / MOST_NORMALISED, 64, &self.tables)
+            block.narrow = lay_out(narrow, WIDTH, 1, HIDDEN, <float>127 / MOST_HIDDEN, 0, &self.tables)
             self.n_blocks += 1
             self.look_ahead += ahead
         if len(sources) != SOURCES or not all(0 <= b < len(blocks) and 0 <= delay < BLOCK_TAPS for b, delay in sources):
             raise ValueError("the sources of the details do not fit the encoder")
         for s in range(SOURCES):
             self.source_blocks[s], self.source_delays[s] = sources[s]
-        self.detail = lay_out(detail, DETAILS, SOURCES * WIDTH, 63.5 / MOST_NORMALISED, 63.5, &self.tables)
+        self.detail = lay_out(detail, DETAILS, SOURCES, WIDTH, 63.5 / MOST_NORMALISED, 64, &self.tables)
 
     def __dealloc__(self):
         release(&self.tables)

@@ -3,6 +3,7 @@
 # Four vectors of inputs are packed into one, a byte of each lane from each. The weights are laid out to match.
 from libc.stdint cimport int32_t
 
+from tchmm._kernels.scratch cimport Scratch
 from tchmm._kernels.vector cimport (
     LANES, ivec, vec, vec_bits, vec_from_ints, vec_load, vec_max, vec_min, vec_splat, vec_store,
 )
@@ -12,10 +13,17 @@ cdef extern from "bytes.h" nogil:
     enum:
         TILE_VECTORS
         TILE_STEPS
+        RUN_WORDS
     ivec ivec_splat(int32_t x)
     ivec ivec_load(const int32_t* p)
     void ivec_store(int32_t* p, ivec x)
+    ivec begin_run(ivec sums)
+    ivec end_run(ivec sums, ivec run)
     ivec add_byte_products(ivec sums, ivec x, ivec weights)
+
+
+cdef enum:
+    OUTPUT_GROUP = 64  # a layer has a multiple of this many outputs: whole tiles, on any instruction set
 
 
 cdef struct Layer:
@@ -26,43 +34,63 @@ cdef struct Layer:
     Py_ssize_t n_outputs
 
 
-cdef inline void pack_levels(const float* values, Py_ssize_t n_words, float gain, float zero,
+cdef const void* keep(array, Scratch* tables) except NULL
+cdef Layer lay_out(layer, n_outputs, n_rows, row_length, double gain, double zero, Scratch* tables) except *
+
+
+cdef inline void pack_levels(const float* values, Py_ssize_t n_words, float gain, int zero,
                              int32_t* out) noexcept nogil:
-    """4 n_words values to the levels round(gain x + zero), held within 0 to 127."""
+    """4 n_words values to the levels round(gain x) + zero, held within 0 to 127."""
+    # Adding 2^23 rounds to a whole number and leaves it in the low bits. The high ones are then 0x4b.
+    cdef vec least = vec_splat(8388608.0), level
     cdef Py_ssize_t group
     cdef int byte
     cdef ivec packed
-    cdef vec level
     for group in range(n_words // LANES):
-        packed = ivec_splat(0)
+        packed = ivec_splat(0x4b000000)
         for byte in range(4):
-            level = vec_load(values + (4 * group + byte) * LANES) * vec_splat(gain) + vec_splat(zero)
-            # Adding 1.5 * 2^23 rounds to a whole number and leaves it in the low bits.
-            level = vec_min(vec_max(level, vec_splat(0.0)), vec_splat(127.0)) + vec_splat(12582912.0)
-            packed |= (vec_bits(level) & 127) << (8 * byte)
+            level = vec_load(values + (4 * group + byte) * LANES) * vec_splat(gain) + (least + vec_splat(zero))
+            packed ^= vec_bits(vec_min(vec_max(level, least), least + vec_splat(127.0))) << (8 * byte)
         ivec_store(out + group * LANES, packed)
+
+
+cdef inline void add_two_words(ivec run[][TILE_VECTORS], const int32_t* weights, const int32_t* inputs,
+                               Py_ssize_t input_step, Py_ssize_t first, int n_steps) noexcept nogil:
+    cdef ivec[TILE_VECTORS] w
+    cdef int i, s, v
+    cdef ivec x
+    for i in range(2):
+        for v in range(TILE_VECTORS):
+            w[v] = ivec_load(weights + ((first + i) * TILE_VECTORS + v) * LANES)
+        for s in range(n_steps):
+            x = ivec_splat(inputs[s * input_step + first + i])
+            for v in range(TILE_VECTORS):
+                run[s][v] = add_byte_products(run[s][v], x, w[v])
 
 
 cdef inline void layer_tile(const Layer* layer, Py_ssize_t first, const int32_t* inputs, Py_ssize_t input_step,
                             const float* residual, float* out, int n_steps) noexcept nogil:
     """`n_steps` is a constant at each call, so the sums stay in registers."""
-    cdef ivec[TILE_STEPS][TILE_VECTORS] sums
-    cdef ivec[TILE_VECTORS] w
+    cdef ivec[TILE_STEPS][TILE_VECTORS] sums, run
     cdef const int32_t* weights = layer.weights + first * layer.n_words
-    cdef Py_ssize_t word, at, width = layer.n_outputs
+    cdef Py_ssize_t number, at, width = layer.n_outputs
     cdef int s, v
-    cdef ivec x
     cdef vec y
     for s in range(n_steps):
         for v in range(TILE_VECTORS):
             sums[s][v] = ivec_splat(0)
-    for word in range(layer.n_words):
-        for v in range(TILE_VECTORS):
-            w[v] = ivec_load(weights + (word * TILE_VECTORS + v) * LANES)
+    for number in range(layer.n_words // RUN_WORDS):
         for s in range(n_steps):
-            x = ivec_splat(inputs[s * input_step + word])
             for v in range(TILE_VECTORS):
-                sums[s][v] = add_byte_products(sums[s][v], x, w[v])
+                run[s][v] = begin_run(sums[s][v])
+        # Written out, as GCC would not unroll a loop this large.
+        add_two_words(run, weights, inputs, input_step, number * RUN_WORDS, n_steps)
+        add_two_words(run, weights, inputs, input_step, number * RUN_WORDS + 2, n_steps)
+        add_two_words(run, weights, inputs, input_step, number * RUN_WORDS + 4, n_steps)
+        add_two_words(run, weights, inputs, input_step, number * RUN_WORDS + 6, n_steps)
+        for s in range(n_steps):
+            for v in range(TILE_VECTORS):
+                sums[s][v] = end_run(sums[s][v], run[s][v])
     for s in range(n_steps):
         for v in range(TILE_VECTORS):
             at = first + v * LANES
