@@ -29,7 +29,7 @@ from tchmm.speech.takes import Take
 N_FOLDS = 5  # one is held out
 # Each round's share of the updates, and its pace: to a first alignment, on trusted takes, and on all.
 ROUNDS = ((0.2, 1.0), (0.45, 1.0), (0.35, 0.6))
-GROWING_PACE = 0.25
+GROWING_PACE, GROWING_SHARE = 0.25, 0.5  # of the rate and of the updates, in a model that grows
 STEPS_AN_UPDATE, MOST_UPDATES = 115, 12_000  # the scenes hold this many steps for each update
 JITTER = (0.15, 0.9)  # with many takes of a word, and with three
 SHORTEST_PAUSE = 0.06  # seconds; the encoder has heard 0.12 more
@@ -81,7 +81,7 @@ class _Trainer:
         counts = np.bincount(np.concatenate(course.said), minlength=course.n_words)
         self._weights = np.array([np.mean(counts[list(words)] ** -0.7) for words in course.said])
         n_heard, n_said = np.count_nonzero(counts), counts.sum()
-        self.n_scenes = int(max(np.clip(250 * n_said**0.5, 1500, 12_000), 100 * n_heard) / (2 if base else 1))
+        self.n_scenes = int(max(np.clip(250 * n_said**0.5, 1500, 12_000), 50 * n_heard) / (2 if base else 1))
         self.jitter = JITTER[0] + (JITTER[1] - JITTER[0]) * min(3 * n_heard / n_said, 1) ** 0.5
         teacher = None
         if base and base.memory and isinstance(base.acoustics, EncoderAcoustics):
@@ -100,7 +100,8 @@ class _Trainer:
         weights = self._weights * np.isin(np.arange(len(self._weights)), takes)
         seed = self._seed, next(self._n_pools)
         pool = self.material.pool(weights, self.single, max(round(share * self.n_scenes), 1), seed, self.n_jobs)
-        self._n_updates = self._n_updates or min(round(len(pool.sources) / share / STEPS_AN_UPDATE), MOST_UPDATES)
+        n_steps = len(pool.sources) / share * (GROWING_SHARE if self.course.base else 1)
+        self._n_updates = self._n_updates or min(round(n_steps / STEPS_AN_UPDATE), MOST_UPDATES)
         return pool
 
     def run(self, pool: Pool, takes: Ints, share: float, pace: float) -> RobustEngine:
