@@ -104,8 +104,9 @@ class Material(Listening):
         return [np.concatenate(pieces)] if pieces else []
 
     def _others(self, corpus):
-        digits = [] if corpus in ("arabic14", "fsdd") else [read_clip(file).at(RATE) for file in self._other_english()]
-        return digits + self.parts("arabic26")[1].clips[:: 1 + 2 * bool(digits)]
+        if corpus.startswith(("arabic14", "fsdd")):
+            return self.parts(corpus.replace("14", "26").replace("fsdd", "arabic26"))[1].clips
+        return [read_clip(file).at(RATE) for file in self._other_english()] + self.parts("arabic26")[1].clips[::3]
 
     def _features(self, corpus, condition):
         if condition in LONG:

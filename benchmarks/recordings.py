@@ -62,10 +62,12 @@ class Recordings:
         return {name: read_clip(self.data / "noise" / f"{name}.flac").samples for name in names}
 
     def _parts(self, name):
+        """A name such as "arabic14.2" tunes on another third."""
+        name, _, fold = name.partition(".")
         known = read_part(self.data / name, "train")
         if not self.tuning:
             return known, read_part(self.data / name, "test")
-        held = set(sorted(set(known.speakers))[::3])
+        held = set(sorted(set(known.speakers))[int(fold or 0) :: 3])
         return [known.where(lambda i, tested=tested: (known.speakers[i] in held) == tested) for tested in (False, True)]
 
 

@@ -17,7 +17,7 @@ from tchmm.speech.memory import Memory
 # The steps of one update: of words, of the rest of the scenes, imagined, and recalled from an earlier model.
 N_SPOKEN, N_UNSPOKEN, N_SPEECH, N_BACKGROUND, N_RECALLED = 224, 192, 80, 16, 400
 GROUP_STATES = 384  # with more, an update sees a random group of words, so that its cost stays the same
-RATE, WEIGHT_DECAY, SETTLING_SHARE = 0.004, 0.05, 0.7
+RATE, WEIGHT_DECAY, SETTLING_SHARE = 0.004, 0.12, 0.7
 INPUT_GAIN, LEVELS_A_UNIT = 1.6, 31.75
 N_IMAGINED, N_JITTERS = 40_000, 16_384
 FIRST_PART = 0.55  # of an update's steps; the thread that takes the rest also prepares the next

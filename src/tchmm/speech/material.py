@@ -1,11 +1,11 @@
 """What a model learns from: scenes of its takes and of speech that is no word, with a class for every step."""
 
+import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from tchmm.arrays import AnyArray, Floats, Ints
+from tchmm.arrays import Floats, Ints
 from tchmm.audio.bands import Bands
 from tchmm.audio.denoising import separate
 from tchmm.audio.noise_bank import NoiseBank, lone_sound
@@ -21,7 +21,7 @@ NEAR_MISS_WEIGHT = 3
 N_MADE_UP, N_LONE_SOUNDS = 300, 60
 # Shares of the takes drawn, beside 1 for the words.
 GENERATED_SHARE, MADE_UP_SHARE, UNKNOWN_SHARE, LONE_SOUND_SHARE = 1.0, 0.06, 0.5, 0.02
-CLIPPED_SHARE = 0.15  # of the words
+CLIPPED_SHARE = 0.4  # of the words
 QUIET_SHARE, NOISELESS_SHARE, NOISE_ONLY_SHARE, JOINED_SHARE = 0.2, 0.08, 0.03, 0.3  # of the scenes
 LOWEST_SNR = -5.0
 SCENES_AT_ONCE = 64
@@ -53,17 +53,6 @@ def _without_noise(bands: Bands, takes: Sequence[Floats], spans: Sequence[slice]
     noises = [bands.at_unit_power(noise) for _, noise in parted if noise is not None]
     usual = [np.concatenate(noises[:: len(noises) // 500 + 1], axis=1)] if len(noises) > len(takes) / 3 else []
     return [speech for speech, _ in parted], usual
-
-
-class Pool(NamedTuple):
-    """The steps of many scenes."""
-
-    levels: AnyArray
-    sources: Ints  # as `Scenes` has them
-
-    @staticmethod
-    def joined(pools: Sequence["Pool"]) -> "Pool":
-        return Pool(*map(np.concatenate, zip(*pools, strict=True)))
 
 
 class Material:
@@ -116,22 +105,20 @@ class Material:
             frames = np.repeat(own, FRAMES_A_STEP)[: len(labels)]
             labels[: len(frames)] = frames
 
-    def steps(self, pool: Pool) -> Steps:
-        return Steps(pool.levels, np.concatenate([*self._labels, [BACKGROUND]])[pool.sources])
-
     def versions(self, takes: Ints, snr: float, rng: np.random.Generator) -> list[Floats]:
         """The encoder's features for a fresh version of each take."""
         scenes = self._variation.draw(takes, np.ones_like(takes), np.full(len(takes), snr), rng)
         return self._encoder.of_powers([np.pad(powers, ((0, 0), (0, 2 * FRAMES_A_STEP))) for powers in scenes.powers])
 
-    def pool(self, weights: Floats, single: Ints, n_scenes: int, seed: Sequence[int], n_jobs: int | None) -> Pool:
+    def steps(self, weights: Floats, single: Ints, n_scenes: float, seed: Sequence[int], n_jobs: int | None) -> Steps:
         """Scenes of takes drawn by their `weights`. Some join several of the `single` words, as a sentence would."""
         chances = self._weights.copy()
         chances[: 2 * len(weights)] = np.outer([1 - CLIPPED_SHARE, CLIPPED_SHARE], weights / weights.sum()).ravel()
         n_drawn = int(1.2 * SCENES_AT_ONCE * chances.sum())
         chances, joinable = chances / chances.sum(), np.isin(np.arange(len(chances)), single)
+        labels = np.concatenate([*self._labels, [BACKGROUND]])
 
-        def draw(number: int) -> Pool:
+        def draw(number: int) -> Steps:
             rng, n = np.random.default_rng([*seed, number]), SCENES_AT_ONCE
             takes = rng.choice(len(chances), n_drawn, p=chances)
             takes = takes[np.argsort(~joinable[takes], kind="stable")]
@@ -144,6 +131,7 @@ class Material:
             scenes = self._variation.draw(takes, sizes, snrs, rng)
             features = self._encoder.compiled.encode(scenes.powers)[0]
             middles = (own[1 : len(own) // FRAMES_A_STEP * FRAMES_A_STEP : FRAMES_A_STEP] for own in scenes.sources)
-            return Pool(to_levels(features), np.concatenate(list(middles)))
+            return Steps(to_levels(features), labels[np.concatenate(list(middles))])
 
-        return Pool.joined(map_threads(draw, range(-(-n_scenes // SCENES_AT_ONCE)), n_jobs))
+        drawn = map_threads(draw, range(math.ceil(n_scenes / SCENES_AT_ONCE)), n_jobs)
+        return Steps(*map(np.concatenate, zip(*drawn, strict=True)))

@@ -18,8 +18,8 @@ from tchmm.speech.acoustics import EncoderAcoustics
 from tchmm.speech.bootstrap import Aligner, Spoken, class_means
 from tchmm.speech.confidence import Setting
 from tchmm.speech.encoder import FRAMES_A_STEP, WIDTH, Encoder, spread_of
-from tchmm.speech.head_training import HeadTrainer, Teacher, from_levels
-from tchmm.speech.material import Material, Pool
+from tchmm.speech.head_training import HeadTrainer, Steps, Teacher, from_levels
+from tchmm.speech.material import Material
 from tchmm.speech.memory import Memory
 from tchmm.speech.robust import RobustEngine
 from tchmm.speech.robust_tuning import Examiner, usual_calibration
@@ -27,10 +27,11 @@ from tchmm.speech.suspects import find_suspects
 from tchmm.speech.takes import Take
 
 N_FOLDS = 5  # one is held out
-# Each round's share of the updates, and its pace: to a first alignment, on trusted takes, and on all.
-ROUNDS = ((0.2, 1.0), (0.45, 1.0), (0.35, 0.6))
-GROWING_PACE, GROWING_SHARE = 0.25, 0.5  # of the rate and of the updates, in a model that grows
-STEPS_AN_UPDATE, MOST_UPDATES = 115, 12_000  # the scenes hold this many steps for each update
+# Each round's share of the scenes, and its pace: to a first alignment, on trusted takes, and on all.
+ROUNDS = ((0.15, 1.0), (0.35, 1.0), (0.5, 0.8))
+GROWING_SHARE, GROWING_PACE = 0.3, 0.25
+SCENES_BY_ROOT, SCENES, SCENES_A_WORD = 600, (3000, 28_000), 60  # by the root of the words said; the bounds; the least
+STEPS_AN_UPDATE, MOST_UPDATES = 200, 12_000  # the scenes hold this many steps for each update
 JITTER = (0.15, 0.9)  # with many takes of a word, and with three
 SHORTEST_PAUSE = 0.06  # seconds; the encoder has heard 0.12 more
 # Log odds against other speech in streams: whoever gives speech to ignore expects to meet some there.
@@ -81,46 +82,41 @@ class _Trainer:
         counts = np.bincount(np.concatenate(course.said), minlength=course.n_words)
         self._weights = np.array([np.mean(counts[list(words)] ** -0.7) for words in course.said])
         n_heard, n_said = np.count_nonzero(counts), counts.sum()
-        self.n_scenes = int(max(np.clip(250 * n_said**0.5, 1500, 12_000), 50 * n_heard) / (2 if base else 1))
+        n_scenes = max(np.clip(SCENES_BY_ROOT * n_said**0.5, *SCENES), SCENES_A_WORD * n_heard)
+        self._n_scenes = n_scenes * (GROWING_SHARE if base else 1)
         self.jitter = JITTER[0] + (JITTER[1] - JITTER[0]) * min(3 * n_heard / n_said, 1) ** 0.5
-        teacher = None
+        teacher, self._usual = None, usual_calibration()
         if base and base.memory and isinstance(base.acoustics, EncoderAcoustics):
             teacher = Teacher(base.acoustics, base.memory)
             self.realign(base.acoustics, [i for i, words in enumerate(course.said) if max(words) < self._n_known])
         self.head = HeadTrainer(course.encoder, self.aligner.offsets, self.jitter, teacher, self.rng)
-        self._n_updates, self._n_done, self._n_pools = 0, count(1), count()
+        self._n_updates, self._n_done = 0, count(1)
 
     def realign(self, acoustics: EncoderAcoustics, takes: Sequence[int]) -> None:
         self.aligner.realign(
             lambda i, columns: acoustics.of_features([self.spoken[i].features]).rows[:, columns], takes
         )
 
-    def pool(self, takes: Ints, share: float) -> Pool:
-        """A share of all the scenes, from these takes. The first pool's size sets the number of updates."""
-        weights = self._weights * np.isin(np.arange(len(self._weights)), takes)
-        seed = self._seed, next(self._n_pools)
-        pool = self.material.pool(weights, self.single, max(round(share * self.n_scenes), 1), seed, self.n_jobs)
-        n_steps = len(pool.sources) / share * (GROWING_SHARE if self.course.base else 1)
-        self._n_updates = self._n_updates or min(round(n_steps / STEPS_AN_UPDATE), MOST_UPDATES)
-        return pool
-
-    def run(self, pool: Pool, takes: Ints, share: float, pace: float) -> RobustEngine:
-        """One round on the scenes of a pool. These takes give the slots."""
-        course, base, n_updates = self.course, self.course.base, int(share * self._n_updates)
+    def run(self, number: int, heard: Ints, trusted: Ints) -> RobustEngine:
+        """One round, on fresh scenes of the takes `heard`. The `trusted` ones give the slots."""
+        course, base, (share, pace) = self.course, self.course.base, ROUNDS[number]
+        weights = self._weights * np.isin(np.arange(len(self._weights)), heard)
         self.material.label(self.aligner.classes())
+        steps = self.material.steps(weights, self.single, share * self._n_scenes, (self._seed, number), self.n_jobs)
+        self._n_updates = self._n_updates or min(round(len(steps.classes) / share / STEPS_AN_UPDATE), MOST_UPDATES)
         total = sum(int(own * self._n_updates) for own, _ in ROUNDS)
         layers = self.head.run(
-            self.material.steps(pool),
-            n_updates,
+            steps,
+            int(share * self._n_updates),
             pace * (GROWING_PACE if base else 1),
             lambda: self.progress("training", next(self._n_done), total),
             self.n_jobs,
         )
         acoustics = EncoderAcoustics(course.bands.rate, course.encoder, *layers)
-        chains = self._chains(takes)
+        chains, memory = self._chains(trusted), self._memory(steps) if number == len(ROUNDS) - 1 else None
         if base:
-            return replace(base, acoustics=acoustics, chains=chains)
-        return RobustEngine(acoustics, chains, usual_calibration(), None, UNTESTED_ALPHA, WORD_COST, SHORTEST_PAUSE)
+            return replace(base, acoustics=acoustics, chains=chains, memory=memory)
+        return RobustEngine(acoustics, chains, self._usual, memory, UNTESTED_ALPHA, WORD_COST, SHORTEST_PAUSE)
 
     def _chains(self, takes: Ints) -> WordChains:
         """The slots of a model that grows only widen."""
@@ -134,8 +130,8 @@ class _Trainer:
             own[:, 0], own[:, 1] = np.minimum(own[:, 0], learned[:, 0]), np.maximum(own[:, 1], learned[:, 1])
         return chains
 
-    def memory(self, pool: Pool) -> Memory:
-        levels, classes = self.material.steps(pool)
+    def _memory(self, steps: Steps) -> Memory:
+        levels, classes = steps
         chosen = np.flatnonzero(classes >= FIRST_STATE)
         chosen = chosen[:: len(chosen) // 200_000 + 1]
         features, states = from_levels(levels[chosen]), classes[chosen] - FIRST_STATE
@@ -179,21 +175,18 @@ def train_robust(
         trusted = np.setdiff1d(everything, suspects)
         held, by_group = (trusted[:0], False) if course.base else trainer.held_out(trusted)
         heard = np.setdiff1d(trusted, held)
-        share = len(heard) / len(everything) / 2
-        engine = trainer.run(pool := trainer.pool(heard, share), trusted, *ROUNDS[0])
+        engine = trainer.run(0, heard, trusted)
         assert isinstance(engine.acoustics, EncoderAcoustics)
         trainer.realign(engine.acoustics, everything.tolist())
         examiner = Examiner(course.encoder, trainer.material, trainer.spoken, trainer.jitter, trainer.rng)
         trainer.material.stress(*examiner.near_misses(engine))
-        engine = trainer.run(pool := Pool.joined([pool, trainer.pool(heard, share)]), trusted, *ROUNDS[1])
+        engine = trainer.run(1, heard, trusted)
         if len(held):
             engine, tuning = examiner.tune(engine, held, by_group)
         if course.unknown and not course.base:
             wary = engine.calibration.shifted(-WARIER_WITH_UNKNOWN, (Setting.STREAM, Setting.ANYWHERE))
             engine = replace(engine, calibration=wary)
         mislabelled = examiner.mislabelled(engine, suspects)
-        if len(late := np.setdiff1d(everything, [*heard, *mislabelled])):
-            pool = Pool.joined([pool, trainer.pool(late, 1.3 * len(late) / len(everything))])  # more, to catch up
-        last = trainer.run(pool, np.setdiff1d(everything, list(mislabelled)), *ROUNDS[2])
-        engine = replace(last, alpha=engine.alpha, calibration=engine.calibration, memory=trainer.memory(pool))
+        kept = np.setdiff1d(everything, list(mislabelled))
+        engine = replace(trainer.run(2, kept, kept), alpha=engine.alpha, calibration=engine.calibration)
         return replace(engine, pause=max(engine.pause, examiner.pause(engine))), tuning, mislabelled
