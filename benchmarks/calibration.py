@@ -1,8 +1,7 @@
 """The confidence function that every model starts from: `python benchmarks/calibration.py [--music FOLDER]`.
 
 It trains models of several kinds, gathers what their searches find in words, other speech and other sound, and writes
-the fit to `speech/usual_confidence.json`. It opens no test material. Each model moves its priors from that file's, and
-the fit allows for those moves, so run it twice after a large change.
+the fit to `speech/usual_confidence.json`. It opens no test material.
 """
 
 import argparse
@@ -31,7 +30,7 @@ from tchmm.speech.confidence import (
     chance_of,
     doubts,
 )
-from tchmm.speech.robust_tuning import MOST_SHARPNESS, USUAL_FILE, usual_calibration
+from tchmm.speech.robust_tuning import MOST_SHARPNESS, USUAL_FILE, usual_confidence
 
 # Log odds against each rival, beside a stream's; chosen by `listening.py --tuning` and `sentences.py --tuning`.
 ANYWHERE, IN_A_SENTENCE = (-1.25, -1.0), (3.6, 5.5)
@@ -47,7 +46,7 @@ class Found(NamedTuple):
 
 class Model(NamedTuple):
     weight: float
-    shift: float  # of its priors against other speech
+    traits: tuple  # the logarithm of its number of words, and how unusually well they fit
     sharpness: float  # that suits its words in noise best; NaN for a single word
     found: dict  # by condition
     doubts: dict  # of the sentences that would otherwise pass, by kind
@@ -89,12 +88,18 @@ def best_sharpness(material, recognizer, corpus):
     return fit_sharpness(scores, np.array(words), MOST_SHARPNESS) if len(recognizer.words) > 1 else np.nan
 
 
+def traits_of(recognizer):
+    """A model keeps only the priors that its fit gave it."""
+    usual, n_words = usual_confidence(), len(recognizer.words)
+    moved = recognizer.engine.calibration.priors - usual.for_model(n_words).priors
+    return np.log(n_words), moved[Setting.STREAM, 0] / usual.trait_weights[Setting.STREAM, 1]
+
+
 def gather(material):
-    usual = usual_calibration().priors[Setting.STREAM, 0]
     return {
         name: Model(
             weight,
-            model.engine.calibration.priors[Setting.STREAM, 0] - usual,
+            traits_of(model),
             best_sharpness(material, model, corpus),
             {condition: search(material, model, corpus, condition) for condition in CONDITIONS},
             {kind: doubts_of(material, model, corpus, kind) for kind in SENTENCES if len(model.words) > 1},
@@ -104,7 +109,7 @@ def gather(material):
 
 
 def fit_words(models, setting):
-    """Weights, what they gain with clarity, and priors. Which of the two rivals was heard matters little.
+    """Weights, their gain with clarity, priors, and the weights of traits. Which rival was heard matters little.
 
     The unknowns are the weights at the least and at the most clarity. Their signs are bound, so that at no clarity
     a better fit lowers the confidence.
@@ -115,18 +120,18 @@ def fit_words(models, setting):
             kind, own, weight = CONDITIONS[name]
             if own == setting:
                 weight = model.weight * weight / (1 if name in LONG else max(n_tried, 60))
-                parts.append(np.c_[rows, np.tile([model.shift, kind, weight], (len(rows), 1))])
+                parts.append(np.c_[rows, np.tile([*model.traits, kind, weight], (len(rows), 1))])
     rows = np.concatenate(parts)
-    (shifts, kinds, weights), measures = rows[:, -3:].T, rows[:, MEASURES]
+    traits, (kinds, weights), measures = rows[:, -4:-2], rows[:, -2:].T, rows[:, MEASURES]
     clear, scale = (rows[:, CLARITY] - LEAST_CLARITY) / (1 - LEAST_CLARITY), measures.std(axis=0)[:, None]
-    inputs = np.c_[measures / scale.T * (1 - clear), measures / scale.T * clear, np.ones(len(rows))]
+    inputs = np.c_[measures / scale.T * (1 - clear), measures / scale.T * clear, np.ones(len(rows)), traits]
     own, weights = np.eye(3)[kinds.astype(int)], weights / weights.sum()
 
     def loss(values):
         values = values.reshape(-1, 2)
-        odds = np.exp(np.c_[np.zeros(len(inputs)), np.clip(-inputs @ values - np.outer(shifts, [1, 0]), -50, 50)])
-        change = values[N_MEASURES:-1] - values[:N_MEASURES]
-        total, slopes = RIDGE * (change**2).sum(), 2 * RIDGE * np.r_[-change, change, np.zeros((1, 2))]
+        odds = np.exp(np.c_[np.zeros(len(inputs)), np.clip(-inputs @ values, -50, 50)])
+        change = values[N_MEASURES:-3] - values[:N_MEASURES]
+        total, slopes = RIDGE * (change**2).sum(), 2 * RIDGE * np.r_[-change, change, np.zeros((3, 2))]
         for share, allowed in ((0.1, own), (0.9, np.where(own[:, :1], own, [0, 1, 1]))):
             right = odds * allowed
             total += share * weights @ np.log(odds.sum(axis=1) / right.sum(axis=1))
@@ -134,10 +139,10 @@ def fit_words(models, setting):
             slopes += share * inputs.T @ (gaps[:, 1:] * weights[:, None])
         return total, slopes.ravel()
 
-    bounds = [bound for rivals in [*BOUNDS, *BOUNDS, (ANY, ANY)] for bound in rivals]
+    bounds = [bound for rivals in [*BOUNDS, *BOUNDS, (ANY, ANY), *[(AGAINST, NONE)] * 2] for bound in rivals]
     values = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x.reshape(-1, 2)
-    gain = (values[N_MEASURES:-1] - values[:N_MEASURES]) / scale / (1 - LEAST_CLARITY)
-    return values[:N_MEASURES] / scale - LEAST_CLARITY * gain, gain, values[-1]
+    gain = (values[N_MEASURES:-3] - values[:N_MEASURES]) / scale / (1 - LEAST_CLARITY)
+    return values[:N_MEASURES] / scale - LEAST_CLARITY * gain, gain, values[-3], values[-2:, 0]
 
 
 def fit_grammars(models):
@@ -151,27 +156,33 @@ def fit_grammars(models):
 
 
 def fit(models):
-    """The fitted part of a `Calibration`."""
+    """The fitted part of a `Usual`."""
     clip, stream = (fit_words(models, setting) for setting in (Setting.CLIP, Setting.STREAM))
-    weights, clear_weights, priors = map(np.array, zip(clip, stream, stream, stream, strict=True))
+    weights, clear_weights, priors, trait_weights = map(np.array, zip(clip, stream, stream, stream, strict=True))
     weights[Setting.ANYWHERE :, BESIDE] = clear_weights[Setting.ANYWHERE :, BESIDE] = 0
     priors[Setting.ANYWHERE :] += ANYWHERE, IN_A_SENTENCE
+    # Between a sentence's words, the search has already chosen among them all.
+    priors[Setting.SENTENCE, 0] += trait_weights[Setting.SENTENCE, 0] * np.log(10)
+    trait_weights[Setting.SENTENCE, 0] = 0
     return {
         "weights": weights,
         "clear_weights": clear_weights,
         "priors": priors,
+        "trait_weights": trait_weights,
         "grammar_weights": fit_grammars(models),
         "sharpness": np.nanmean([model.sharpness for model in models.values()]),
     }
 
 
 def report(models, fitted):
-    calibration = replace(usual_calibration(), **fitted)
+    usual = replace(
+        usual_confidence().calibration, **{name: fitted[name] for name in ("weights", "clear_weights", "priors")}
+    )
     table("% accepted, or words an hour", *CONDITIONS)
     for name, model in models.items():
-        cells = []
+        cells, calibration = [], usual.shifted(fitted["trait_weights"] @ model.traits)
         for condition, (rows, n_tried) in model.found.items():
-            said = chance_of(calibration.shifted(model.shift).log_odds(rows, CONDITIONS[condition][1]))
+            said = chance_of(calibration.log_odds(rows, CONDITIONS[condition][1]))
             n_accepted = (against_both(said, rows[:, -1]) > 0.5).sum()
             cells.append(f"{n_accepted / n_tried * (1 if condition in LONG else 100):.1f}")
         row(name, *cells)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import streams
 from listening import Listening, read_all
-from recordings import RATE, Part, data_folder
+from recordings import RATE, Part, data_folder, shuffled
 from sentences import strings
 
 from tchmm.audio.noise import add_noise, noise_piece, speech_power, word_span
@@ -18,24 +18,24 @@ from tchmm.speech.encoder import pretrained
 WORD, OTHER_SPEECH, NO_SPEECH = range(3)
 # What each condition holds, where it is searched, and its weight: in all, or for long audio that of each word found.
 CONDITIONS = {
-    "clean": (WORD, Setting.CLIP, 600),
+    "clean": (WORD, Setting.CLIP, 700),
     "10 dB": (WORD, Setting.CLIP, 500),
-    "0 dB": (WORD, Setting.CLIP, 2000),
-    "other words": (OTHER_SPEECH, Setting.CLIP, 2200),
+    "0 dB": (WORD, Setting.CLIP, 3000),
+    "other words": (OTHER_SPEECH, Setting.CLIP, 1800),
     "other words in noise": (OTHER_SPEECH, Setting.CLIP, 50),
     "noise": (NO_SPEECH, Setting.CLIP, 4000),
     "stream": (WORD, Setting.STREAM, 450),
     "10 dB stream": (WORD, Setting.STREAM, 250),
     "room": (WORD, Setting.STREAM, 350),
     "gain": (WORD, Setting.STREAM, 250),
-    "clipped": (WORD, Setting.STREAM, 500),
+    "clipped": (WORD, Setting.STREAM, 800),
     "unpaused": (OTHER_SPEECH, Setting.STREAM, 60),
     "other stream": (OTHER_SPEECH, Setting.STREAM, 300),
-    "talk": (OTHER_SPEECH, Setting.STREAM, 1.8),
+    "talk": (OTHER_SPEECH, Setting.STREAM, 3),
     "talk in rooms": (OTHER_SPEECH, Setting.STREAM, 0.2),
     "talk in noise": (OTHER_SPEECH, Setting.STREAM, 0.2),
     "sounds": (NO_SPEECH, Setting.STREAM, 8),
-    "music": (NO_SPEECH, Setting.STREAM, 3),
+    "music": (NO_SPEECH, Setting.STREAM, 6),
 }
 LONG = ("talk", "talk in rooms", "talk in noise", "sounds", "music")
 N_SENTENCES = 150
@@ -134,6 +134,9 @@ class Material(Listening):
     def cases(self, words, corpus, condition):
         """Each clip's features, and the number of its word if it has one. Other words of the corpus are left out."""
         features = self.features(None if condition in (*LONG, "noise") else corpus, condition)
+        if condition.startswith("other") and corpus.startswith("arabic14"):
+            said = self.parts(corpus.replace("14", "26"))[1].words
+            return [(steps, None) for steps, word in zip(features, said, strict=True) if word not in words]
         if CONDITIONS[condition][0] != WORD and condition != "unpaused":
             return [(steps, None) for steps in features]
         pairs = zip(features, self.tested(corpus).words, strict=True)
@@ -170,12 +173,24 @@ class Material(Listening):
 
     def recognizers(self):
         """A name, a corpus, a weight and a model."""
-        for name in ("english10", "arabic14"):
-            yield name, name, 1, self.model(name, 0)
-        for draw in range(2):
-            yield f"english10, five takes, {draw}", "english10", 0.15, self.few_model("english10", 5, False, 0, draw)
-            yield f"arabic14, three takes, {draw}", "arabic14", 0.15, self.few_model("arabic14", 3, True, 0, draw)
+        for fold in range(3):
+            for name, n_takes in ((f"english10.{fold}", 5), (f"arabic14.{fold}", 3)):
+                yield name, name, 1 / 3, self.model(name, 0)
+                yield f"{name}, {n_takes} takes", name, 0.1, self.few_model(name, n_takes, n_takes == 3, 0, fold)
         yield "fsdd", "fsdd", 0.3, self.model("fsdd", 0, self._digits(range(10, 30)))
-        yield "one word", "arabic14", 0.3, self.model("seven", 0, self.parts("arabic14")[0].saying("seven"))
+        for name, word, n_takes in (
+            ("arabic14.0", "seven", 60),
+            ("arabic14.1", "stop", 20),
+            ("english10.2", "yes", 20),
+        ):
+            takes = shuffled(self.parts(name)[0].saying(word), self.rng).where(lambda i, n=n_takes: i < n)
+            yield f'"{word}" of {name}', name, 0.15, self.model(word, 0, takes)
+        for name in ("english10.0", "arabic14.1"):
+            takes = self.parts(name)[0].where(lambda i: i % 6 == 0)
+            takes = takes._replace(clips=[self._noisy(clip, 10) for clip in takes.clips])
+            yield f"{name}, in noise", name, 0.1, self.model(f"{name}-noisy", 0, takes)
+        more = self.parts("arabic26.0")[0]
+        more = self.parts("arabic14.0")[0] + more.where(lambda i: more.words[i] in sorted(set(more.words))[::2])
+        yield "27 words", "arabic14.0", 0.2, self.model("arabic27", 0, more)
         for phrase in ("computer", "smart mirror"):
             yield phrase, phrase, 0.3, self.model(phrase, 0, self._wake_takes(phrase)[0])

@@ -77,14 +77,15 @@ class _Builder:
         self._fillers: list[tuple[int, int, int, int, float]] = []
         self.ends, self.patience = np.append(0, graph.ends), np.full(len(graph.ends) + 1, np.inf)
         self.inner: list[int] = sorted(set((graph.targets + 1).tolist()))  # `unique` is slow to import
-        self.pass_over(0)
 
     def fill(self, source: int, target: int, column: int, n_steps: int = 1, weight: float = 0.0) -> None:
         self._fillers.append((source, target, n_steps, column, weight))
 
-    def pass_over(self, node: int) -> None:
-        for column in (BACKGROUND, OTHER_SPEECH):
-            self.fill(node, node, column)
+    def pass_over(self, node: int, speech_cost: float | None) -> None:
+        """Were other speech free, a short word could pass for a long one by leaving the rest of it unexplained."""
+        self.fill(node, node, BACKGROUND)
+        if speech_cost is not None:
+            self.fill(node, node, OTHER_SPEECH, weight=-speech_cost)
 
     def network(self) -> "kernels.chains.Network":
         """Fillers come first, so that they win ties and a word ends as soon as it can."""
@@ -114,20 +115,21 @@ class _Builder:
 def for_clips(
     chains: WordChains, graph: WordGraph, alpha: float | None, word_cost: float | None
 ) -> "kernels.chains.Network":
-    """A sentence with any other sound around its words. Without a `word_cost`, a path must say one."""
+    """A word costs as much as a step of other speech. Without a `word_cost`, a path must say one, and nothing else."""
     builder = _Builder(chains, graph, alpha, word_cost or 0.0)
     if word_cost is None:
         builder.ends[0] = -np.inf
-    for node in builder.inner:
-        builder.pass_over(node)
+    for node in (0, *builder.inner):
+        builder.pass_over(node, word_cost)
     return builder.network()
 
 
 def for_streams(
     chains: WordChains, graph: WordGraph, alpha: float | None, word_cost: float, pauses: Pauses, anywhere: bool
 ) -> "kernels.chains.Network":
-    """Sentences, each of which a pause ends; or, if they may lie `anywhere`, other speech."""
+    """Sentences, each of which a pause ends; or, if they may lie `anywhere`, other speech, which is then free."""
     builder, going_on = _Builder(chains, graph, alpha, word_cost), set((graph.sources + 1).tolist())
+    builder.pass_over(0, 0.0 if anywhere else word_cost)
     for node in builder.inner:
         builder.fill(node, node, BACKGROUND, weight=-WAITING_COST)
         builder.patience[node] = pauses.longest

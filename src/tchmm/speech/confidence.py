@@ -1,6 +1,5 @@
 """From a word's likelihood ratios to the chance that it was said."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
@@ -53,10 +52,9 @@ class Calibration:
     least_speech: float  # log odds, that a clip must hold somewhere
     most_speech_beside: float  # and that it may hold beside its word
 
-    def shifted(self, against_speech: float, settings: Iterable[Setting] = Setting) -> "Calibration":
-        priors = self.priors.copy()
-        priors[list(settings), 0] += against_speech
-        return replace(self, priors=priors)
+    def shifted(self, against_speech: Floats) -> "Calibration":
+        """By some log odds for each setting."""
+        return replace(self, priors=(self.priors + np.outer(against_speech, [1, 0])).astype(np.float32))
 
     def log_odds(self, rows: Floats, setting: Setting) -> Floats:
         """(rows, rivals)."""

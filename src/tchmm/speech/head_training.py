@@ -20,6 +20,7 @@ GROUP_STATES = 384  # with more, an update sees a random group of words, so that
 RATE, WEIGHT_DECAY, SETTLING_SHARE = 0.004, 0.12, 0.7
 INPUT_GAIN, LEVELS_A_UNIT = 1.6, 31.75
 N_IMAGINED, N_JITTERS = 40_000, 16_384
+BACKGROUND_JITTER = 0.3  # of that of speech: with more, the background would explain parts of a new voice's words
 FIRST_PART = 0.55  # of an update's steps; the thread that takes the rest also prepares the next
 RARITY = 0.2  # of the mean count, added to that of each state: one that is seldom heard earns less trust
 FILLER_BONUS = 1.0  # nats a step by which a state must beat the fillers
@@ -154,7 +155,8 @@ class HeadTrainer:
             for pool, n in ((self._speech, N_SPEECH), (self._background, N_BACKGROUND))
         ]
         inputs = from_levels(np.concatenate([steps.levels[chosen], *imagined]))
-        inputs[: len(chosen)] += self._any(self._jitters, len(chosen))
+        voiced = np.where(steps.classes[chosen, None] == BACKGROUND, np.float32(BACKGROUND_JITTER), np.float32(1))
+        inputs[: len(chosen)] += voiced * self._any(self._jitters, len(chosen))
         classes = np.append(steps.classes[chosen], np.repeat([OTHER_SPEECH, BACKGROUND], [N_SPEECH, N_BACKGROUND]))
         known = rows[rows < self._n_known]
         recalling = teacher is not None and len(known) > FIRST_STATE

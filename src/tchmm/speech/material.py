@@ -71,7 +71,6 @@ class Material:
         spans = [take.span or slice(0) for take in [*takes, *takes, *unknown]]
         powers = [take.features for take in takes] + [take.clipped for take in takes] + [t.features for t in unknown]
         powers, own_noise = _without_noise(bands, powers, spans)
-        self.takes_are_noisy = bool(own_noise)
         speech = [take[:, span] for take, span in zip(powers, spans, strict=True)]
         del speech[len(takes) : n_takes]
         bank = NoiseBank(bands, speech, [*noise, *own_noise], rng)
@@ -84,9 +83,7 @@ class Material:
         counts = [len(unknown), len(generated), N_MADE_UP, N_LONE_SOUNDS]
         shares = [UNKNOWN_SHARE, GENERATED_SHARE, MADE_UP_SHARE, LONE_SOUND_SHARE]
         self._weights = np.append(np.zeros(n_takes), np.repeat(shares / np.maximum(counts, 1), counts))
-        order = len(powers) + rng.permutation(len(generated))
-        self.generated_held_out, self.generated_in_training = np.split(order, [len(order) // 6])
-        self._weights[self.generated_held_out] = 0
+        self.generated = len(powers) + np.arange(len(generated))
         powers, spans = powers + made_up, [*spans, *(slice(0, word.shape[1]) for word in made_up)]
         self._labels = [np.full(take.shape[1], BACKGROUND, np.int32) for take in powers]
         for index in range(n_takes, len(powers) - N_LONE_SOUNDS):

@@ -40,7 +40,7 @@ class RobustEngine:
     calibration: Calibration
     memory: Memory | None  # of what it learned from, so that it can learn more
     alpha: float | None
-    word_cost: float  # of entering a word where none need be said
+    word_cost: float  # of entering a word where none need be said, and of passing over a step of other speech
     pause: float  # seconds of background that end a word in a stream
     threshold: float = 0.5
 
@@ -192,15 +192,13 @@ class RobustEngine:
         return np.pad(self.chains.slots[self.chains.states(word)] * self.acoustics.step_seconds, ((1, 0), (0, 0)))
 
     def trellis(self, samples: Floats, word: int, alpha: float) -> Trellis:
-        """The slots count from where the word best starts. Its first and last state stand for all other sound."""
+        """The slots count from where the word best starts. Its first and last state are the background."""
         from tchmm.trellis.paths import viterbi
 
         rows, columns = self.prepare([samples]).rows, [BACKGROUND, *self.chains.columns(word), BACKGROUND]
         # A silent step at either end lets the word fill the clip, and more make room for a word that is longer.
         rows = np.concatenate([rows[-1:], rows, *[rows[-1:]] * max(len(columns) - 1 - len(rows), 1)])
-        others, n_states = rows[:, :FIRST_STATE].max(axis=1, keepdims=True), len(columns)
-        emissions = rows[:, columns] - others
-        emissions[:, [0, -1]] = 0
+        emissions, n_states = rows[:, columns] - rows[:, :FIRST_STATE].max(axis=1, keepdims=True), len(columns)
         chain = np.where(np.eye(n_states) + np.eye(n_states, k=1), 0, -np.inf)
         conventional = viterbi(emissions, chain)
         entries = np.pad(self.chains.slots_at(word, alpha), ((1, 0), (0, 0))) + conventional.path.searchsorted(1)

@@ -16,13 +16,12 @@ from tchmm.hmm.tuning import Tuning
 from tchmm.parallel import Progress, map_threads, one_blas_thread, pieces
 from tchmm.speech.acoustics import EncoderAcoustics
 from tchmm.speech.bootstrap import Aligner, Spoken, class_means
-from tchmm.speech.confidence import Setting
 from tchmm.speech.encoder import FRAMES_A_STEP, WIDTH, Encoder, spread_of
 from tchmm.speech.head_training import HeadTrainer, Steps, Teacher, from_levels
 from tchmm.speech.material import Material
 from tchmm.speech.memory import Memory
 from tchmm.speech.robust import RobustEngine
-from tchmm.speech.robust_tuning import Examiner, usual_calibration
+from tchmm.speech.robust_tuning import Examiner, usual_confidence
 from tchmm.speech.suspects import find_suspects
 from tchmm.speech.takes import Take
 
@@ -34,9 +33,9 @@ SCENES_BY_ROOT, SCENES, SCENES_A_WORD = 600, (3000, 28_000), 60  # by the root o
 STEPS_AN_UPDATE, MOST_UPDATES = 200, 12_000  # the scenes hold this many steps for each update
 JITTER = (0.15, 0.9)  # with many takes of a word, and with three
 SHORTEST_PAUSE = 0.06  # seconds; the encoder has heard 0.12 more
-# Log odds against other speech in streams: whoever gives speech to ignore expects to meet some there.
+# Log odds against other speech, by setting: whoever gives speech to ignore expects to meet some in streams.
 # Chosen by `benchmarks/accuracy.py --tuning streams`.
-WARIER_WITH_UNKNOWN = 0.75
+WITH_UNKNOWN = np.array([0, -0.75, -0.75, 0])
 WORD_COST, UNTESTED_ALPHA = 5.0, 0.1
 
 
@@ -85,7 +84,7 @@ class _Trainer:
         n_scenes = max(np.clip(SCENES_BY_ROOT * n_said**0.5, *SCENES), SCENES_A_WORD * n_heard)
         self._n_scenes = n_scenes * (GROWING_SHARE if base else 1)
         self.jitter = JITTER[0] + (JITTER[1] - JITTER[0]) * min(3 * n_heard / n_said, 1) ** 0.5
-        teacher, self._usual = None, usual_calibration()
+        teacher = None
         if base and base.memory and isinstance(base.acoustics, EncoderAcoustics):
             teacher = Teacher(base.acoustics, base.memory)
             self.realign(base.acoustics, [i for i, words in enumerate(course.said) if max(words) < self._n_known])
@@ -116,7 +115,8 @@ class _Trainer:
         chains, memory = self._chains(trusted), self._memory(steps) if number == len(ROUNDS) - 1 else None
         if base:
             return replace(base, acoustics=acoustics, chains=chains, memory=memory)
-        return RobustEngine(acoustics, chains, self._usual, memory, UNTESTED_ALPHA, WORD_COST, SHORTEST_PAUSE)
+        calibration = usual_confidence().for_model(course.n_words)
+        return RobustEngine(acoustics, chains, calibration, memory, UNTESTED_ALPHA, WORD_COST, SHORTEST_PAUSE)
 
     def _chains(self, takes: Ints) -> WordChains:
         """The slots of a model that grows only widen."""
@@ -184,8 +184,7 @@ def train_robust(
         if len(held):
             engine, tuning = examiner.tune(engine, held, by_group)
         if course.unknown and not course.base:
-            wary = engine.calibration.shifted(-WARIER_WITH_UNKNOWN, (Setting.STREAM, Setting.ANYWHERE))
-            engine = replace(engine, calibration=wary)
+            engine = replace(engine, calibration=engine.calibration.shifted(WITH_UNKNOWN))
         mislabelled = examiner.mislabelled(engine, suspects)
         kept = np.setdiff1d(everything, list(mislabelled))
         engine = replace(trainer.run(2, kept, kept), alpha=engine.alpha, calibration=engine.calibration)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -29,18 +30,27 @@ CLEAN = 40.0  # dB
 NEAR_MISSES = 0.1  # of the generated words
 PREFIX_CHANCE = 0.4  # at which the start of a phrase could pass for another word
 USUAL_FILE = Path(__file__).with_name("usual_confidence.json")  # by `benchmarks/calibration.py`
-SHIFTS, SHIFT_SPREAD = np.linspace(-3, 3, 49), 1.0  # of the usual priors
-OTHERS_SHARE = 1.4  # beside 1 for the words
-REAL_LEAD = 3.2  # log odds by which real words come nearer than generated ones
-EVIDENCE = (80, 400)  # examples that the held-out takes count as, against that spread
+USUAL_FIT, FIT_EVIDENCE = 6.0, 8  # nats a step over other speech; and the takes that this guess counts as
 VOICE_SPREAD = 0.6  # of the jitter, held over a whole take: few takes show little of how voices differ
 
 
-def usual_calibration() -> Calibration:
-    """As fitted over many models. Each model moves its own priors and sharpness from there."""
+class Usual(NamedTuple):
+    """The confidence as fitted over many models."""
+
+    calibration: Calibration
+    trait_weights: Floats  # (settings, traits): how a model's traits move its priors against other speech
+
+    def for_model(self, n_words: int, fit: float = 0.0) -> Calibration:
+        """Each word is one more chance for other speech to pass. And where words `fit` unusually well, one must too."""
+        return self.calibration.shifted(self.trait_weights @ [np.log(n_words), fit])
+
+
+@cache
+def usual_confidence() -> Usual:
     values = json.loads(USUAL_FILE.read_text())
-    arrays = {name: np.array(value, np.float32) for name, value in values.items() if isinstance(value, list)}
-    return Calibration(**{**values, **arrays}, least_speech=5, most_speech_beside=45)
+    values |= {name: np.array(value, np.float32) for name, value in values.items() if isinstance(value, list)}
+    trait_weights = values.pop("trait_weights")
+    return Usual(Calibration(**values, least_speech=5, most_speech_beside=45), trait_weights)
 
 
 def _scores(engine: RobustEngine, clips: Sequence[Floats]) -> Scores:
@@ -52,21 +62,6 @@ def _rows(engine: RobustEngine, clips: Sequence[Floats], alpha: float | None) ->
     return np.concatenate([engine.match(_scores(engine, piece), alpha)[0] for piece in pieces(clips, 64)])
 
 
-def _speech_shift(usual: Calibration, own: Floats, others: Floats, n_takes: int) -> float:
-    """The likeliest change of the priors against other speech, from rows of held-out words and of generated ones."""
-
-    def chances(rows: Floats, lead: float) -> Floats:
-        """(shifts, rows), held off 0 and 1 so that no single example decides."""
-        against_speech = usual.log_odds(rows, Setting.STREAM)[:, :1] + lead
-        bounded: Floats = 0.005 + 0.99 * chance_of(against_speech + SHIFTS[:, None, None])
-        return bounded
-
-    fit = np.log(chances(own, 0)).sum(axis=1) / max(len(own), 1)
-    fit += OTHERS_SHARE * np.log1p(-chances(others, REAL_LEAD)).mean(axis=1)
-    evidence = np.clip(4 * n_takes, *EVIDENCE)
-    return float(SHIFTS[(evidence * fit - SHIFTS**2 / (2 * SHIFT_SPREAD**2)).argmax()])
-
-
 class Examiner:
     def __init__(
         self, encoder: Encoder, material: Material, takes: Sequence[Spoken], jitter: float, rng: np.random.Generator
@@ -76,7 +71,7 @@ class Examiner:
 
     def near_misses(self, engine: RobustEngine) -> tuple[Ints, Ints]:
         """The generated words that come nearest to a word; and apart, those that are all but surely one."""
-        words = self._material.generated_in_training
+        words = self._material.generated
         chances = chance_of(engine.calibration.log_odds(self._rows_of(engine, words, CLEAN), Setting.STREAM))
         near = words[np.argsort(-chances)[: int(NEAR_MISSES * len(words))]]
         return near, words[chances > SURELY_ANOTHER]
@@ -106,9 +101,7 @@ class Examiner:
             varied = np.resize(single, min(max(len(single), 100), TUNING_CLIPS))
             voices = self._encoder.scatter("speech", len(varied), self._rng) * self._voice_spread
             clips = [self._takes[i].features for i in single]
-            clear = [self._takes[i].features for i in varied]
-            if self._material.takes_are_noisy:  # a clear word must fit better, which these takes would not show
-                clear = self._material.versions(varied, CLEAN, self._rng)
+            clear = self._material.versions(varied, CLEAN, self._rng)
             clips += [features + voice for features, voice in zip(clear, voices, strict=True)]
             n_quiet = len(clips)
             for snr in (20.0, 10.0, 0.0):
@@ -116,10 +109,11 @@ class Examiner:
             words = np.array([self._takes[i].words[0] for i in np.concatenate([single, *[varied] * 4])])
             rows_at = cache(lambda alpha: _rows(engine, clips, alpha))
             alpha = choose_alpha(lambda a: engine.word_scores(rows_at(a)), words, MOST_SHARPNESS, 0)
-            rows, calibration = rows_at(alpha), engine.calibration
+            rows = rows_at(alpha)
             right = (rows[:, WORD] == words) & (rows[:, STOP] > 0) & (np.arange(len(rows)) < n_quiet)
-            others = self._rows_of(engine, self._material.generated_held_out, CLEAN)
-            calibration = calibration.shifted(_speech_shift(calibration, rows[right], others, len(single)))
+            above_usual = (rows[right, Field.OVER_SPEECH] - USUAL_FIT).sum() / max(right.sum(), 1)
+            fit = above_usual * len(single) / (len(single) + FIT_EVIDENCE)
+            calibration = usual_confidence().for_model(len(engine.chains.offsets) - 1, fit)
             if engine.word_scores(rows).shape[1] > 1:
                 # A few speakers' errors decide the fit, so it moves only half way.
                 sharpness = fit_sharpness(engine.word_scores(rows), words, MOST_SHARPNESS)
