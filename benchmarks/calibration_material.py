@@ -31,7 +31,7 @@ CONDITIONS = {
     "clipped": (WORD, Setting.STREAM, 800),
     "unpaused": (OTHER_SPEECH, Setting.STREAM, 60),
     "other stream": (OTHER_SPEECH, Setting.STREAM, 300),
-    "talk": (OTHER_SPEECH, Setting.STREAM, 3),
+    "talk": (OTHER_SPEECH, Setting.STREAM, 4),
     "talk in rooms": (OTHER_SPEECH, Setting.STREAM, 0.2),
     "talk in noise": (OTHER_SPEECH, Setting.STREAM, 0.2),
     "sounds": (NO_SPEECH, Setting.STREAM, 8),

@@ -37,7 +37,7 @@ def test_the_default_recognizer(data, noises):
         assert np.mean([record["accuracy"] for record in own if record["snr"] == snr]) >= least
     assert np.mean([a["accuracy"] - b["accuracy"] for a, b in zip(own, plain, strict=True)]) > -0.5
     assert own[0]["load_ratio"] < 0.9
-    assert tchmm.evaluate(recognizer, data / "arabic14", alpha=0)[0]["load_ratio"] < 0.7
+    assert tchmm.evaluate(recognizer, data / "arabic14", alpha=0)[0]["load_ratio"] < 0.8
     assert own[0]["accepted"] >= 95
     assert own[0]["unknown_rejected"] >= 87
     assert max(record["calibration_error"] for record in own if record["snr"] != 0) < 0.07

@@ -11,7 +11,7 @@ from word_reference import Tables
 
 import tchmm
 from tchmm.hmm import networks
-from tchmm.hmm.networks import BACKGROUND, FILLER, FIRST_STATE, OTHER_SPEECH, Pauses, WordChains
+from tchmm.hmm.networks import BACKGROUND, FILLER, FIRST_STATE, OTHER_SPEECH, Costs, Pauses, WordChains
 from tchmm.hmm.word_graph import WordGraph
 from tchmm.kernels import chains, viterbi, word_search
 
@@ -21,6 +21,7 @@ RANDOM = st.integers(0, 2**32).map(np.random.default_rng)
 BEAMS = st.sampled_from([None, None, 0, 4, 15, np.inf])
 ALPHAS = [None, -0.5, 0, 0.3]
 WORDS = WordChains(np.array([0, 2, 5, 8]), np.array([1, 2, 1, 2, 3, 1, 2, 3])[:, None] * [1.5, 5])
+COSTS = Costs(2.0, 0.0)
 PAUSES = Pauses(final=3, open=6, longest=9)
 ONE_WORD, ANY_ORDER = networks.one_of(np.arange(3)), networks.any_order(np.arange(3))
 # 0, then any number of 1, then 2 or nothing.
@@ -141,10 +142,10 @@ def test_any_network_decodes_as_the_reference_does(rng, has_slots, beam, alone):
 
 
 @settings(max_examples=40)
-@given(RANDOM, st.sampled_from(GRAPHS), st.sampled_from(ALPHAS), st.sampled_from([None, 2.0]), BEAMS)
-def test_so_do_the_networks_for_clips(rng, graph, alpha, word_cost, beam):
-    tables = tables_of(networks.for_clips, graph, alpha, word_cost)
-    assert_decodes(tables, random_talk(rng, rng.integers(50)), beam, word_cost is None)
+@given(RANDOM, st.sampled_from(GRAPHS), st.sampled_from(ALPHAS), st.sampled_from([None, COSTS, Costs(2.0, 1.5)]), BEAMS)
+def test_so_do_the_networks_for_clips(rng, graph, alpha, costs, beam):
+    tables = tables_of(networks.for_clips, graph, alpha, costs)
+    assert_decodes(tables, random_talk(rng, rng.integers(50)), beam, costs is None)
 
 
 @settings(max_examples=40)
@@ -172,7 +173,7 @@ def test_any_network_streams_as_the_reference_does_in_any_chunks(rng, has_slots,
 def test_so_do_the_networks_for_streams_while_the_ring_wraps(graph, alpha, beam, anywhere):
     rng = np.random.default_rng([len(graph.ends), anywhere, alpha is None, beam is None])
     assert_streams(
-        tables_of(networks.for_streams, graph, alpha, 2.0, PAUSES, anywhere), random_talk(rng, 260), beam, rng
+        tables_of(networks.for_streams, graph, alpha, COSTS, PAUSES, anywhere), random_talk(rng, 260), beam, rng
     )
 
 
@@ -183,7 +184,7 @@ def test_so_do_the_networks_for_streams_while_the_ring_wraps(graph, alpha, beam,
     ids=["a long pause", "a long word", "a long sentence", "half a word"],
 )
 def test_a_stream_hears_what_follows_any_trouble(trouble, alpha, beam):
-    stream = new_stream(tables_of(networks.for_streams, ANY_ORDER, alpha, 2.0, PAUSES, False), beam)
+    stream = new_stream(tables_of(networks.for_streams, ANY_ORDER, alpha, COSTS, PAUSES, False), beam)
     start, sentence = len(trouble) + 30, saying(0) + quiet(2) + saying(2) + quiet(30)
     heard = words_in(streamed(stream, scores_of(trouble + quiet(30) + sentence * 9)))
     firsts = range(start, start + 9 * len(sentence), len(sentence))
@@ -193,13 +194,24 @@ def test_a_stream_hears_what_follows_any_trouble(trouble, alpha, beam):
 
 @pytest.mark.parametrize("alpha", [None, 0])
 def test_anywhere_words_need_no_gaps(alpha):
-    stream = new_stream(tables_of(networks.for_streams, ONE_WORD, alpha, 2.0, PAUSES, True))
+    stream = new_stream(tables_of(networks.for_streams, ONE_WORD, alpha, COSTS, PAUSES, True))
     rows = streamed(stream, scores_of((saying(0) + saying(1) + saying(2)) * 20))
     assert rows[:, Field.WORD].tolist() == [0, 1, 2] * 20
 
 
+@pytest.mark.parametrize(("costs", "expected"), [(COSTS, 0), (Costs(2.0, 5.0), 2), (None, 2)])
+def test_a_part_of_a_word_passes_for_another_only_where_other_speech_is_free(costs, expected):
+    """Word 2 fits all the speech fairly, and word 0 fits its start well."""
+    whole, start = saying(2), saying(0, 2)
+    scores = scores_of(quiet(3) + [OTHER_SPEECH] * len(whole) + quiet(3))
+    scores[3 + np.arange(len(whole)), whole] = 0.5
+    scores[3 + np.arange(len(start)), start] = 2
+    rows, _ = decoded(tables_of(networks.for_clips, ONE_WORD, None, costs), [scores], alone=True)
+    assert rows[:, Field.WORD].tolist() == [expected]
+
+
 def test_a_pause_may_be_longer_than_the_steps_asked_for():
-    stream = new_stream(tables_of(networks.for_streams, ONE_WORD, 0, 2.0, Pauses(70, 70, 70), False))
+    stream = new_stream(tables_of(networks.for_streams, ONE_WORD, 0, COSTS, Pauses(70, 70, 70), False))
     assert words_in(stream.feed(scores_of(saying(0) + quiet(70)))) == [[0, 0, 6]]
 
 
@@ -235,7 +247,7 @@ def test_a_stream_gives_back_the_scores_that_it_still_keeps():
 def test_a_stream_outlives_a_step_of_nan():
     scores = scores_of(quiet(9) + saying(0) + quiet(9))
     scores[4] = np.nan
-    stream = new_stream(tables_of(networks.for_streams, ONE_WORD, 0, 2.0, PAUSES, False))
+    stream = new_stream(tables_of(networks.for_streams, ONE_WORD, 0, COSTS, PAUSES, False))
     assert words_in(streamed(stream, scores)) == [[0, 9, 15]]
 
 

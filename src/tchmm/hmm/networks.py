@@ -69,11 +69,19 @@ class Pauses(NamedTuple):
     longest: int  # inside a sentence
 
 
+class Costs(NamedTuple):
+    """In nats."""
+
+    word: float  # of entering one
+    # Of passing over a step of other speech. Were it free, a short word could pass for a part of a long one.
+    speech: float
+
+
 class _Builder:
     """Node 0 lies before the sentence, and no word enters it. The graph's own node n is n + 1."""
 
-    def __init__(self, chains: WordChains, graph: WordGraph, alpha: float | None, word_cost: float) -> None:
-        self._chains, self._alpha, self._graph, self._word_cost = chains, alpha, graph, word_cost
+    def __init__(self, chains: WordChains, graph: WordGraph, alpha: float | None, costs: Costs) -> None:
+        self._chains, self._alpha, self._graph, self._costs = chains, alpha, graph, costs
         self._fillers: list[tuple[int, int, int, int, float]] = []
         self.ends, self.patience = np.append(0, graph.ends), np.full(len(graph.ends) + 1, np.inf)
         self.inner: list[int] = sorted(set((graph.targets + 1).tolist()))  # `unique` is slow to import
@@ -81,11 +89,10 @@ class _Builder:
     def fill(self, source: int, target: int, column: int, n_steps: int = 1, weight: float = 0.0) -> None:
         self._fillers.append((source, target, n_steps, column, weight))
 
-    def pass_over(self, node: int, speech_cost: float | None) -> None:
-        """Were other speech free, a short word could pass for a long one by leaving the rest of it unexplained."""
+    def pass_over(self, node: int) -> None:
         self.fill(node, node, BACKGROUND)
-        if speech_cost is not None:
-            self.fill(node, node, OTHER_SPEECH, weight=-speech_cost)
+        if self._costs.speech < np.inf:
+            self.fill(node, node, OTHER_SPEECH, weight=-self._costs.speech)
 
     def network(self) -> "kernels.chains.Network":
         """Fillers come first, so that they win ties and a word ends as soon as it can."""
@@ -104,7 +111,7 @@ class _Builder:
         return kernels.chains.Network(
             len(chains.offsets) - 1,
             np.concatenate([table, rows], dtype=np.intp),
-            np.append([weight for *_, weight in self._fillers], graph.weights[arcs] - self._word_cost),
+            np.append([weight for *_, weight in self._fillers], graph.weights[arcs] - self._costs.word),
             np.concatenate(columns, dtype=np.intp),
             slots,
             self.ends,
@@ -113,23 +120,23 @@ class _Builder:
 
 
 def for_clips(
-    chains: WordChains, graph: WordGraph, alpha: float | None, word_cost: float | None
+    chains: WordChains, graph: WordGraph, alpha: float | None, costs: Costs | None
 ) -> "kernels.chains.Network":
-    """A word costs as much as a step of other speech. Without a `word_cost`, a path must say one, and nothing else."""
-    builder = _Builder(chains, graph, alpha, word_cost or 0.0)
-    if word_cost is None:
+    """A sentence with any other sound around its words. Without `costs`, a path must say one, and nothing else."""
+    builder = _Builder(chains, graph, alpha, costs or Costs(0.0, np.inf))
+    if costs is None:
         builder.ends[0] = -np.inf
     for node in (0, *builder.inner):
-        builder.pass_over(node, word_cost)
+        builder.pass_over(node)
     return builder.network()
 
 
 def for_streams(
-    chains: WordChains, graph: WordGraph, alpha: float | None, word_cost: float, pauses: Pauses, anywhere: bool
+    chains: WordChains, graph: WordGraph, alpha: float | None, costs: Costs, pauses: Pauses, anywhere: bool
 ) -> "kernels.chains.Network":
-    """Sentences, each of which a pause ends; or, if they may lie `anywhere`, other speech, which is then free."""
-    builder, going_on = _Builder(chains, graph, alpha, word_cost), set((graph.sources + 1).tolist())
-    builder.pass_over(0, 0.0 if anywhere else word_cost)
+    """Sentences, each of which a pause ends; or, if they may lie `anywhere`, other speech."""
+    builder, going_on = _Builder(chains, graph, alpha, costs), set((graph.sources + 1).tolist())
+    builder.pass_over(0)
     for node in builder.inner:
         builder.fill(node, node, BACKGROUND, weight=-WAITING_COST)
         builder.patience[node] = pauses.longest

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from tchmm import kernels
-from tchmm.arrays import Floats, Ints
+from tchmm.arrays import Bools, Floats, Ints
 from tchmm.hmm.networks import BACKGROUND, FIRST_STATE
 from tchmm.parallel import pieces
 from tchmm.speech.encoder import Encoder
@@ -17,6 +17,7 @@ STEPS_A_STATE = 2.2
 FEWEST_STATES, MOST_STATES = 3, 64
 WORD_ROUNDS, STATE_ROUNDS = 8, 3  # of alignment: to find the words of sentences, and then their states
 DOUBT = (0.0, 0.45)  # of the odds of clear speech: around a lone word, whose weak ends count, and in a sentence
+PAUSE_ODDS = -2.0  # of speech, below which a step is surely a pause
 PRIOR_STEPS = 6  # of any speech, in the mean of each state: a rare word then leaves its bounds to its neighbours
 GAUSSIAN_WEIGHT, SPEECH_WEIGHT = 0.15, 1.5  # the features of neighbouring steps tell much the same
 
@@ -128,6 +129,12 @@ class Aligner:
 
     def classes(self) -> list[Ints]:
         return [columns[path] for columns, path in zip(self.columns, self.paths, strict=True)]
+
+    def voiced(self) -> list[Bools]:
+        """The steps of each take's words, but for their pauses."""
+        return [
+            (own != BACKGROUND) & (odds > PAUSE_ODDS) for own, odds in zip(self.classes(), self._speech, strict=True)
+        ]
 
     def _refine(self, n_rounds: int) -> None:
         """By Gaussians that share the covariance of any one sound."""

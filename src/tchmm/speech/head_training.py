@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tchmm.arrays import AnyArray, Floats, Ints
+from tchmm.arrays import AnyArray, Bools, Floats, Ints
 from tchmm.hmm.networks import BACKGROUND, FIRST_STATE, OTHER_SPEECH
 from tchmm.hmm.words import softmax
 from tchmm.parallel import helping_hand
@@ -18,9 +18,10 @@ from tchmm.speech.memory import Memory
 N_SPOKEN, N_UNSPOKEN, N_SPEECH, N_BACKGROUND, N_RECALLED = 224, 192, 80, 16, 400
 GROUP_STATES = 384  # with more, an update sees a random group of words, so that its cost stays the same
 RATE, WEIGHT_DECAY, SETTLING_SHARE = 0.004, 0.12, 0.7
+LEARNED_PACE, NEW_PACE = 0.5, 2.0  # of that rate, in a model that grows: for what it knows, and for new states
 INPUT_GAIN, LEVELS_A_UNIT = 1.6, 31.75
 N_IMAGINED, N_JITTERS = 40_000, 16_384
-BACKGROUND_JITTER = 0.3  # of that of speech: with more, the background would explain parts of a new voice's words
+PAUSE_JITTER = 0.3  # of that of speech: with more, the background would explain parts of a new voice's words
 FIRST_PART = 0.55  # of an update's steps; the thread that takes the rest also prepares the next
 RARITY = 0.2  # of the mean count, added to that of each state: one that is seldom heard earns less trust
 FILLER_BONUS = 1.0  # nats a step by which a state must beat the fillers
@@ -39,6 +40,7 @@ def from_levels(levels: AnyArray) -> Floats:
 class Steps(NamedTuple):
     levels: AnyArray  # (steps, width), by `to_levels`
     classes: Ints
+    voiced: Bools  # whether the take held speech there; a phrase's pause is no background, but holds none
 
 
 class Lesson(NamedTuple):
@@ -56,8 +58,11 @@ class Teacher(NamedTuple):
 
 
 class _Adam:
-    def __init__(self, values: Floats, decay: float) -> None:
+    def __init__(self, values: Floats, decay: float, n_learned: int) -> None:
+        """The first `n_learned` rows come from an earlier model."""
         self.values, self._decay = values.astype(np.float32), decay
+        self._paces = np.full((len(values), 1)[: values.ndim], NEW_PACE if n_learned else 1, np.float32)
+        self._paces[:n_learned] = LEARNED_PACE
         self._momentum, self._power = np.zeros((2, *values.shape), np.float32)
 
     def move(self, gradient: Floats, rate: float, rows: Ints | slice) -> None:
@@ -65,7 +70,7 @@ class _Adam:
         momentum = self._momentum[rows] = np.float32(0.9) * self._momentum[rows] + gradient
         power = self._power[rows] = np.float32(0.99) * self._power[rows] + gradient * gradient
         step = momentum / (np.sqrt(power) + np.float32(1e-3))
-        self.values[rows] -= np.float32(rate) * (step + np.float32(self._decay) * self.values[rows])
+        self.values[rows] -= np.float32(rate) * self._paces[rows] * (step + np.float32(self._decay) * self.values[rows])
 
 
 def _bonus(n_classes: int) -> Floats:
@@ -86,7 +91,10 @@ class Head:
             scale = INPUT_GAIN / np.linalg.norm(first, axis=1).clip(1e-3)  # back to the sizes that the rate suits
             parts[:2] = first * scale[:, None] / INPUT_GAIN, (first_bias + first @ centre) * scale
             parts[2][: len(second)], parts[3][: len(second)] = second / scale, second_bias - _bonus(len(second))
-        self._parts = [_Adam(part, WEIGHT_DECAY * (part.ndim == 2)) for part in parts]
+        n_learned = np.repeat([HIDDEN, len(start.output.bias)] if start else [0, 0], 2)
+        self._parts = [
+            _Adam(part, WEIGHT_DECAY * (part.ndim == 2), n) for part, n in zip(parts, n_learned, strict=True)
+        ]
 
     def gradients(self, inputs: Floats, targets: Floats, rows: Ints | slice, log_priors: Floats) -> list[Floats]:
         """The priors are added to the outputs, which so learn likelihood ratios, whatever words an update sees."""
@@ -155,8 +163,8 @@ class HeadTrainer:
             for pool, n in ((self._speech, N_SPEECH), (self._background, N_BACKGROUND))
         ]
         inputs = from_levels(np.concatenate([steps.levels[chosen], *imagined]))
-        voiced = np.where(steps.classes[chosen, None] == BACKGROUND, np.float32(BACKGROUND_JITTER), np.float32(1))
-        inputs[: len(chosen)] += voiced * self._any(self._jitters, len(chosen))
+        reach = np.where(steps.voiced[chosen, None], np.float32(1), np.float32(PAUSE_JITTER))
+        inputs[: len(chosen)] += reach * self._any(self._jitters, len(chosen))
         classes = np.append(steps.classes[chosen], np.repeat([OTHER_SPEECH, BACKGROUND], [N_SPEECH, N_BACKGROUND]))
         known = rows[rows < self._n_known]
         recalling = teacher is not None and len(known) > FIRST_STATE

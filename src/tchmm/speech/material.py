@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
-from tchmm.arrays import Floats, Ints
+from tchmm.arrays import Bools, Floats, Ints
 from tchmm.audio.bands import Bands
 from tchmm.audio.denoising import separate
 from tchmm.audio.noise_bank import NoiseBank, lone_sound
@@ -88,6 +89,7 @@ class Material:
         self._labels = [np.full(take.shape[1], BACKGROUND, np.int32) for take in powers]
         for index in range(n_takes, len(powers) - N_LONE_SOUNDS):
             self._labels[index][spans[index]] = OTHER_SPEECH
+        self._voiced = [labels != BACKGROUND for labels in self._labels]
         bounds = np.array([(span.start, span.stop) for span in spans])
         self._variation = Variation(bands, powers, bounds, bank)
 
@@ -96,16 +98,18 @@ class Material:
         self._weights[near_misses] *= NEAR_MISS_WEIGHT
         self._weights[same] = 0
 
-    def label(self, classes: Sequence[Ints]) -> None:
-        """Give each take the classes of its steps."""
-        for labels, own in zip(self._labels, [*classes, *classes], strict=False):
-            frames = np.repeat(own, FRAMES_A_STEP)[: len(labels)]
-            labels[: len(frames)] = frames
+    def label(self, classes: Sequence[Ints], voiced: Sequence[Bools]) -> None:
+        """Give each take the classes of its steps, and tell which hold speech."""
+        for frames, steps in chain(
+            zip(self._labels, [*classes] * 2, strict=False), zip(self._voiced, [*voiced] * 2, strict=False)
+        ):
+            repeated = np.repeat(steps, FRAMES_A_STEP)[: len(frames)]
+            frames[: len(repeated)] = repeated
 
     def versions(self, takes: Ints, snr: float, rng: np.random.Generator) -> list[Floats]:
         """The encoder's features for a fresh version of each take."""
         scenes = self._variation.draw(takes, np.ones_like(takes), np.full(len(takes), snr), rng)
-        return self._encoder.of_powers([np.pad(powers, ((0, 0), (0, 2 * FRAMES_A_STEP))) for powers in scenes.powers])
+        return self._encoder.of_takes(scenes.powers)
 
     def steps(self, weights: Floats, single: Ints, n_scenes: float, seed: Sequence[int], n_jobs: int | None) -> Steps:
         """Scenes of takes drawn by their `weights`. Some join several of the `single` words, as a sentence would."""
@@ -113,7 +117,7 @@ class Material:
         chances[: 2 * len(weights)] = np.outer([1 - CLIPPED_SHARE, CLIPPED_SHARE], weights / weights.sum()).ravel()
         n_drawn = int(1.2 * SCENES_AT_ONCE * chances.sum())
         chances, joinable = chances / chances.sum(), np.isin(np.arange(len(chances)), single)
-        labels = np.concatenate([*self._labels, [BACKGROUND]])
+        labels, voiced = np.concatenate([*self._labels, [BACKGROUND]]), np.concatenate([*self._voiced, [False]])
 
         def draw(number: int) -> Steps:
             rng, n = np.random.default_rng([*seed, number]), SCENES_AT_ONCE
@@ -128,7 +132,8 @@ class Material:
             scenes = self._variation.draw(takes, sizes, snrs, rng)
             features = self._encoder.compiled.encode(scenes.powers)[0]
             middles = (own[1 : len(own) // FRAMES_A_STEP * FRAMES_A_STEP : FRAMES_A_STEP] for own in scenes.sources)
-            return Steps(to_levels(features), labels[np.concatenate(list(middles))])
+            sources = np.concatenate(list(middles))
+            return Steps(to_levels(features), labels[sources], voiced[sources])
 
         drawn = map_threads(draw, range(math.ceil(n_scenes / SCENES_AT_ONCE)), n_jobs)
         return Steps(*map(np.concatenate, zip(*drawn, strict=True)))

@@ -12,7 +12,7 @@ from tchmm import kernels, limits
 from tchmm.arrays import Floats, Ints
 from tchmm.audio.spectra import HOP_SECONDS
 from tchmm.hmm import networks
-from tchmm.hmm.networks import BACKGROUND, FIRST_STATE, Pauses, WordChains
+from tchmm.hmm.networks import BACKGROUND, FIRST_STATE, Costs, Pauses, WordChains
 from tchmm.hmm.words import softmax
 from tchmm.speech.acoustics import Acoustics, Scores
 from tchmm.speech.confidence import Calibration, Field, Setting, against_both, chance_of
@@ -72,15 +72,19 @@ class RobustEngine:
             network = self._networks[key] = make()
         return network
 
+    def _costs(self, speech_is_free: bool) -> Costs:
+        """It is where words lie in talk; and under a grammar, whose words would else stretch over one too many."""
+        return Costs(self.word_cost, 0.0 if speech_is_free else self.word_cost)
+
     def _for_one_word(self, alpha: float | None) -> "Network":
         return self._network(alpha, lambda: networks.for_clips(self.chains, networks.one_of(self._words), alpha, None))
 
-    def _for_sentences(self, grammar: "Grammar | None", alpha: float | None) -> "Network":
+    def _for_sentences(self, grammar: "Grammar | None", alpha: float | None, speech_is_free: bool) -> "Network":
         def make() -> "Network":
             graph = grammar.graph if grammar else networks.any_order(self._words)
-            return networks.for_clips(self.chains, graph, alpha, self.word_cost)
+            return networks.for_clips(self.chains, graph, alpha, self._costs(speech_is_free))
 
-        return self._network(("clips", grammar, alpha), make)
+        return self._network(("clips", grammar, alpha, speech_is_free), make)
 
     def prepare(self, clips: Sequence[Floats]) -> Scores:
         return self.acoustics.of_clips(clips)
@@ -143,7 +147,7 @@ class RobustEngine:
         A grammar's search must split or merge words where too few or too many were said, and each part still fits well.
         """
         bounds = np.array([0, len(scores)], np.intp)
-        free, clips = kernels.word_search.decode(self._for_sentences(None, alpha), scores, bounds, None, False)
+        free, clips = kernels.word_search.decode(self._for_sentences(None, alpha, True), scores, bounds, None, False)
         lead, words = self._path_score(free) - self._path_score(rows), [own[:, WORD].tolist() for own in (free, rows)]
         if lead <= 0 or words[0] == words[1]:
             return 0.0, int(clips[0, 0])
@@ -160,7 +164,8 @@ class RobustEngine:
 
     def search(self, prepared: Scores, grammar: "Grammar | None", alpha: float | None) -> list[tuple[Floats, int]]:
         """The rows of each clip's words, and its log-additions."""
-        rows, clips = kernels.word_search.decode(self._for_sentences(grammar, alpha), *prepared, None, False)
+        network = self._for_sentences(grammar, alpha, grammar is not None)
+        rows, clips = kernels.word_search.decode(network, *prepared, None, False)
         bounds = pairwise(rows[:, CLIP].searchsorted(np.arange(len(clips) + 1)).tolist())
         return [(rows[first:stop], int(count)) for (first, stop), count in zip(bounds, clips[:, 0], strict=True)]
 
@@ -219,7 +224,9 @@ class RobustEngine:
 
         def make() -> "Network":
             graph = grammar.graph if grammar else networks.one_of(self._words)
-            return networks.for_streams(self.chains, graph, alpha, self.word_cost, pauses, anywhere)
+            return networks.for_streams(
+                self.chains, graph, alpha, self._costs(grammar is not None or anywhere), pauses, anywhere
+            )
 
         network = self._network(("streams", grammar, alpha, anywhere), make)
         sentence_steps = round(limits.SENTENCE_SECONDS / self.acoustics.step_seconds)

@@ -28,13 +28,13 @@ from tchmm.speech.takes import Take
 N_FOLDS = 5  # one is held out
 # Each round's share of the scenes, and its pace: to a first alignment, on trusted takes, and on all.
 ROUNDS = ((0.15, 1.0), (0.35, 1.0), (0.5, 0.8))
-GROWING_SHARE, GROWING_PACE = 0.3, 0.25
+GROWING_SHARE = 0.17  # of the scenes, in a model that grows
 SCENES_BY_ROOT, SCENES, SCENES_A_WORD = 600, (3000, 28_000), 60  # by the root of the words said; the bounds; the least
 STEPS_AN_UPDATE, MOST_UPDATES = 200, 12_000  # the scenes hold this many steps for each update
 JITTER = (0.15, 0.9)  # with many takes of a word, and with three
 SHORTEST_PAUSE = 0.06  # seconds; the encoder has heard 0.12 more
 # Log odds against other speech, by setting: whoever gives speech to ignore expects to meet some in streams.
-# Chosen by `benchmarks/accuracy.py --tuning streams`.
+# On tuning speakers it about halves the triggers, and loses a point of words found.
 WITH_UNKNOWN = np.array([0, -0.75, -0.75, 0])
 WORD_COST, UNTESTED_ALPHA = 5.0, 0.1
 
@@ -55,8 +55,7 @@ class Course(NamedTuple):
 
 def _hear(course: Course, n_jobs: int | None) -> list[Spoken]:
     def features_of(takes: Sequence[Take]) -> list[Floats]:
-        padded = [np.pad(take.features, ((0, 0), (0, 2 * FRAMES_A_STEP))) for take in takes]
-        return [features.astype(np.float16) for features in course.encoder.of_powers(padded)]
+        return [features.astype(np.float16) for features in course.encoder.of_takes([take.features for take in takes])]
 
     spoken, heard = [], map_threads(features_of, list(pieces(course.takes, 64)), n_jobs)
     for take, features, words in zip(course.takes, chain(*heard), course.said, strict=True):
@@ -100,14 +99,14 @@ class _Trainer:
         """One round, on fresh scenes of the takes `heard`. The `trusted` ones give the slots."""
         course, base, (share, pace) = self.course, self.course.base, ROUNDS[number]
         weights = self._weights * np.isin(np.arange(len(self._weights)), heard)
-        self.material.label(self.aligner.classes())
+        self.material.label(self.aligner.classes(), self.aligner.voiced())
         steps = self.material.steps(weights, self.single, share * self._n_scenes, (self._seed, number), self.n_jobs)
         self._n_updates = self._n_updates or min(round(len(steps.classes) / share / STEPS_AN_UPDATE), MOST_UPDATES)
         total = sum(int(own * self._n_updates) for own, _ in ROUNDS)
         layers = self.head.run(
             steps,
             int(share * self._n_updates),
-            pace * (GROWING_PACE if base else 1),
+            pace,
             lambda: self.progress("training", next(self._n_done), total),
             self.n_jobs,
         )
@@ -131,7 +130,7 @@ class _Trainer:
         return chains
 
     def _memory(self, steps: Steps) -> Memory:
-        levels, classes = steps
+        levels, classes, _ = steps
         chosen = np.flatnonzero(classes >= FIRST_STATE)
         chosen = chosen[:: len(chosen) // 200_000 + 1]
         features, states = from_levels(levels[chosen]), classes[chosen] - FIRST_STATE
