@@ -55,10 +55,10 @@ SENTENCES = {
     "three words": Kind(True, 6, 3),
     "at 10 dB": Kind(True, 4, 3, snr=10),
     "at 0 dB": Kind(True, 2, 3, snr=0),
-    "two words": Kind(False, 1, 2),
-    "four words": Kind(False, 1, 4),
-    "a word that the grammar lacks": Kind(False, 1, 3, "model"),
-    "three, and one that the model lacks": Kind(False, 1, 4, "no model"),
+    "two words": Kind(False, 6, 2),
+    "four words": Kind(False, 6, 4),
+    "a word that the grammar lacks": Kind(False, 6, 3, "model"),
+    "three, and one that the model lacks": Kind(False, 6, 4, "no model"),
 }
 
 

@@ -40,7 +40,7 @@ def from_levels(levels: AnyArray) -> Floats:
 class Steps(NamedTuple):
     levels: AnyArray  # (steps, width), by `to_levels`
     classes: Ints
-    voiced: Bools  # whether the take held speech there; a phrase's pause is no background, but holds none
+    voiced: Bools  # false in the background, and in the pauses of a phrase
 
 
 class Lesson(NamedTuple):

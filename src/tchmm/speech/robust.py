@@ -73,7 +73,7 @@ class RobustEngine:
         return network
 
     def _costs(self, speech_is_free: bool) -> Costs:
-        """It is where words lie in talk; and under a grammar, whose words would else stretch over one too many."""
+        """Speech is free where words lie in talk; and under a grammar, whose words would stretch over an extra one."""
         return Costs(self.word_cost, 0.0 if speech_is_free else self.word_cost)
 
     def _for_one_word(self, alpha: float | None) -> "Network":
