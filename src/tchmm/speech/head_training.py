@@ -18,7 +18,7 @@ from tchmm.speech.memory import Memory
 N_SPOKEN, N_UNSPOKEN, N_SPEECH, N_BACKGROUND, N_RECALLED = 224, 192, 80, 16, 400
 GROUP_STATES = 384  # with more, an update sees a random group of words, so that its cost stays the same
 RATE, WEIGHT_DECAY, SETTLING_SHARE = 0.004, 0.12, 0.7
-LEARNED_PACE, NEW_PACE = 0.5, 2.0  # of that rate, in a model that grows: for what it knows, and for new states
+LEARNED_PACE, NEW_PACE = 0.25, 2.0  # of that rate, in a model that grows: for what it knows, and for new states
 INPUT_GAIN, LEVELS_A_UNIT = 1.6, 31.75
 N_IMAGINED, N_JITTERS = 40_000, 16_384
 PAUSE_JITTER = 0.3  # of that of speech: with more, the background would explain parts of a new voice's words
