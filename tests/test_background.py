@@ -15,6 +15,7 @@ from voices import RATE, command, hiss, in_a_row
 
 import tchmm
 from tchmm import plots
+from tchmm.audio.excerpts import excerpts_of
 from tchmm.corpus.reading import synthetic_corpus_path
 from tchmm.experiments.intervals import rate
 
@@ -54,6 +55,20 @@ def test_the_count_in_use_and_at_0_is_what_streams_give(threshold):
         counts = {point["threshold"]: point["false_words"] for point in record["by_threshold"]}
         assert counts[0] == sum(len(spotted(samples, alpha=record["alpha"], threshold=0)) for samples in TALK)
         assert (counts[threshold], record["missed"], record["accuracy"]) == (len(heard), None, None)
+
+
+def test_an_excerpt_may_be_longer_than_a_clip(tmp_path):
+    talk = np.concatenate([TALK[1], hiss(125), TALK[1], TALK[1]])
+    soundfile.write(tmp_path / "day.wav", talk, RATE, "FLOAT")
+    end = len(talk) // RATE - 2
+    spans = excerpts_of(tmp_path / "day.wav", [(1, end), (1, np.inf), (1, 999), (999, np.inf)])
+    for span, samples in (((1, end), talk[RATE : end * RATE]), ((1, np.inf), talk[RATE:])):
+        (record,) = tchmm.evaluate(RECOGNIZER, background=spans[span], threshold=0)
+        assert record["background_hours"] == pytest.approx(len(samples) / RATE / 3600)
+        assert record["false_words"] == len(spotted(samples, threshold=0)) > 0
+    for span in ((1, 999), (999, np.inf)):
+        with pytest.raises(tchmm.InputError, match="past the recording's end"):
+            tchmm.evaluate(RECOGNIZER, background=spans[span])
 
 
 def test_a_miss_is_a_clip_that_is_not_accepted_and_right():

@@ -93,8 +93,8 @@ def test_so_it_does_with_the_whole_look_ahead(size):
 @pytest.mark.parametrize("n_steps", [0, 1, 32, 45])
 def test_features_give_the_same_scores_as_their_samples(n_steps):
     samples = sound(n_samples_of(n_steps, 16_000))
-    powers = np.pad(mel_analyser(16_000, N_BANDS).powers(samples)[:, : n_steps * FRAMES_A_STEP], ((0, 0), (0, 6)))
-    found, expected = model().of_features(ENCODER.of_powers([powers])), model().of_clips([samples])
+    features = ENCODER.of_powers([mel_analyser(16_000, N_BANDS).powers(samples)], as_scored=True)
+    found, expected = model().of_features(features), model().of_clips([samples])
     assert found.starts.tolist() == expected.starts.tolist() == [0, n_steps + N_SILENT]
     assert np.array_equal(found.rows, expected.rows)
 

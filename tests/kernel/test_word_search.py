@@ -142,10 +142,16 @@ def test_any_network_decodes_as_the_reference_does(rng, has_slots, beam, alone):
 
 
 @settings(max_examples=40)
-@given(RANDOM, st.sampled_from(GRAPHS), st.sampled_from(ALPHAS), st.sampled_from([None, COSTS, Costs(2.0, 1.5)]), BEAMS)
+@given(RANDOM, st.sampled_from(GRAPHS), st.sampled_from(ALPHAS), st.sampled_from([COSTS, Costs(2.0, 1.5)]), BEAMS)
 def test_so_do_the_networks_for_clips(rng, graph, alpha, costs, beam):
     tables = tables_of(networks.for_clips, graph, alpha, costs)
-    assert_decodes(tables, random_talk(rng, rng.integers(50)), beam, costs is None)
+    assert_decodes(tables, random_talk(rng, rng.integers(50)), beam, False)
+
+
+@settings(max_examples=15)
+@given(RANDOM, st.sampled_from(ALPHAS), BEAMS)
+def test_so_does_the_network_for_one_word(rng, alpha, beam):
+    assert_decodes(tables_of(networks.for_one_word, alpha), random_talk(rng, rng.integers(50)), beam, True)
 
 
 @settings(max_examples=40)
@@ -206,7 +212,8 @@ def test_a_part_of_a_word_passes_for_another_only_where_other_speech_is_free(cos
     scores = scores_of(quiet(3) + [OTHER_SPEECH] * len(whole) + quiet(3))
     scores[3 + np.arange(len(whole)), whole] = 0.5
     scores[3 + np.arange(len(start)), start] = 2
-    rows, _ = decoded(tables_of(networks.for_clips, ONE_WORD, None, costs), [scores], alone=True)
+    tables = tables_of(networks.for_clips, ONE_WORD, None, costs) if costs else tables_of(networks.for_one_word, None)
+    rows, _ = decoded(tables, [scores], alone=True)
     assert rows[:, Field.WORD].tolist() == [expected]
 
 
@@ -217,7 +224,7 @@ def test_a_pause_may_be_longer_than_the_steps_asked_for():
 
 @pytest.mark.parametrize("alpha", ALPHAS)
 def test_clips_too_short_for_any_word_have_none(alpha):
-    tables = tables_of(networks.for_clips, ONE_WORD, alpha, None)
+    tables = tables_of(networks.for_one_word, alpha)
     rows, clips = decoded(tables, [scores_of(saying(0)[:n]) for n in (0, 1, 0)], alone=True)
     assert (len(rows), clips[::2].tolist()) == (0, [[0, 0], [0, 0]])
     nothing = word_search.decode(chains.Network(*tables), scores_of([]), np.zeros(0, np.intp), None, True)

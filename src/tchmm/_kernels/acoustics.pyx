@@ -7,7 +7,7 @@ cimport numpy as cnp
 from libc.string cimport memcpy, memmove
 
 from tchmm._kernels.encoder cimport (
-    BANDS, FEATURES, FRAMES, HIDDEN, MOST_HIDDEN, MOST_NORMALISED, PIECE, Encoder, Memory, Work,
+    BANDS, FEATURES, FRAMES, HIDDEN, MOST_HIDDEN, MOST_NORMALISED, PIECE, SILENT, Encoder, Memory, Work,
 )
 from tchmm._kernels.quantised cimport Layer, apply_layer, lay_out, pack_levels
 from tchmm._kernels.scratch cimport Scratch, new_scratch, note_work, release, take
@@ -18,7 +18,6 @@ cnp.import_array()
 
 cdef enum:
     HEARD = 32  # steps in a piece: their frames fill the lanes, and leave room for the silence that ends a clip
-    SILENT = 2  # steps scored after a recording, so that a word cut short still has room for its states
 
 
 cdef struct Hearing:

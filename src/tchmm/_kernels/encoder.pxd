@@ -19,6 +19,7 @@ cdef enum:
     BLOCK_TAPS = 5
     MOST_BLOCKS = 16
     PIECE = 40  # steps at a time: a word's clip in one, and all its values in the cache
+    SILENT = 2  # steps scored after a recording, so that a word cut short still has room for its states
     INPUT_WORDS = (BANDS + LANES - 1) & -LANES  # of a step: FRAMES + 1 rows of whole vectors, four bytes to a word
     MOST_NORMALISED = 4
     MOST_HIDDEN = 4

@@ -180,10 +180,13 @@ cdef class Encoder:
             note_work(scratch, n * self.n_blocks * WIDTH * HIDDEN // 16)
         return n_written
 
-    def encode(self, list clips not None):
-        """Each clip's (BANDS, frames) powers by itself, to features (steps, FEATURES) and where each clip's start."""
+    def encode(self, list clips not None, bint as_scored=False):
+        """Each clip's (BANDS, frames) powers by itself, to features (steps, FEATURES) and where each clip's start.
+
+        as_scored: whether each also gets the silent steps that recognition scores after it.
+        """
         cdef list powers = [checked_powers(clip) for clip in clips]
-        cdef Py_ssize_t n_clips = len(powers), i
+        cdef Py_ssize_t n_clips = len(powers), n_silent = SILENT * as_scored, i
         cdef cnp.ndarray starts = np.zeros(n_clips + 1, np.intp), clip, features
         cdef Py_ssize_t* firsts = <Py_ssize_t*>starts.data
         cdef Scratch scratch = new_scratch()
@@ -196,12 +199,12 @@ cdef class Encoder:
             for i in range(n_clips):
                 clip = powers[i]
                 values[i], lengths[i] = <const float*>clip.data, clip.shape[1]
-                firsts[i + 1] = firsts[i] + lengths[i] // FRAMES
+                firsts[i + 1] = firsts[i] + lengths[i] // FRAMES + n_silent
             features = np.empty((firsts[n_clips], FEATURES), np.float32)
             with nogil:
                 for i in range(n_clips):
                     self.forget(memory)
-                    self.run(memory, work, values[i], lengths[i], lengths[i] // FRAMES, self.look_ahead,
+                    self.run(memory, work, values[i], lengths[i], lengths[i] // FRAMES, self.look_ahead + n_silent,
                              <float*>features.data + firsts[i] * FEATURES, &scratch)
         finally:
             release(&scratch)

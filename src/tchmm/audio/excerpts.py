@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -59,10 +59,7 @@ class _Cutter:
         def joined(start: float, end: float, blocks: list[Floats]) -> Audio | TchmmError:
             seconds = n_read / sound.rate
             if not blocks or (n_read < ends.max() and seconds + OVERHANG_SECONDS < end < math.inf):
-                return InputError(
-                    f"{_name(self._path, start, end)} lies past the recording's end at {seconds:.2f} s; "
-                    "give start and end in seconds"
-                )
+                return _past_the_end(self._path, start, end, seconds)
             return Audio(np.concatenate(blocks), sound.rate)
 
         return {span: joined(*span, blocks) for span, blocks in zip(self._spans, parts, strict=True)}
@@ -70,6 +67,12 @@ class _Cutter:
 
 def _name(path: Path, start: float, end: float) -> str:
     return f"{path} from {start:g} s" + (f" to {end:g} s" if end < math.inf else "")
+
+
+def _past_the_end(path: Path, start: float, end: float, seconds: float) -> InputError:
+    return InputError(
+        f"{_name(path, start, end)} lies past the recording's end at {seconds:.2f} s; give start and end in seconds"
+    )
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,21 @@ class Excerpt:
         audio = self._cutter.fetch((self.start, self.end))
         check_length(len(audio.samples) / audio.rate, str(self))
         return audio
+
+    def blocks(self) -> Iterator[Audio]:
+        """Of any length: one that is longer than a clip comes a few seconds at a time."""
+        if self.end - self.start <= limits.CLIP_SECONDS:
+            yield self.read()
+            return
+        with opened(str(self.path), str(self.path)) as sound:
+            first, stop, n_read = round(self.start * sound.rate), self.end * sound.rate, 0
+            for block in sound.blocks:
+                if len(part := block[max(first - n_read, 0) : round(min(stop - n_read, len(block)))]):
+                    yield Audio(part, sound.rate)
+                if (n_read := n_read + len(block)) >= stop:
+                    return
+        if n_read <= first or n_read / sound.rate + OVERHANG_SECONDS < self.end < math.inf:
+            raise _past_the_end(self.path, self.start, self.end, n_read / sound.rate)
 
     def beginning(self, seconds: int) -> Audio:
         """All of it, or a little more than its first `seconds`, which may be longer than a clip."""

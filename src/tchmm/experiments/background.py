@@ -101,7 +101,7 @@ class Recording(NamedTuple):
 
     def blocks(self) -> Iterator[Audio]:
         if isinstance(self.source, Excerpt):
-            yield self.source.read()
+            yield from self.source.blocks()
         elif isinstance(self.source, str | os.PathLike):
             yield from read_blocks(self.name, self.name)
         else:

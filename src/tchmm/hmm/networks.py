@@ -91,8 +91,7 @@ class _Builder:
 
     def pass_over(self, node: int) -> None:
         self.fill(node, node, BACKGROUND)
-        if self._costs.speech < np.inf:
-            self.fill(node, node, OTHER_SPEECH, weight=-self._costs.speech)
+        self.fill(node, node, OTHER_SPEECH, weight=-self._costs.speech)
 
     def network(self) -> "kernels.chains.Network":
         """Fillers come first, so that they win ties and a word ends as soon as it can."""
@@ -119,13 +118,18 @@ class _Builder:
         )
 
 
-def for_clips(
-    chains: WordChains, graph: WordGraph, alpha: float | None, costs: Costs | None
-) -> "kernels.chains.Network":
-    """A sentence with any other sound around its words. Without `costs`, a path must say one, and nothing else."""
-    builder = _Builder(chains, graph, alpha, costs or Costs(0.0, np.inf))
-    if costs is None:
-        builder.ends[0] = -np.inf
+def for_one_word(chains: WordChains, alpha: float | None) -> "kernels.chains.Network":
+    """A path must say one word, with nothing but the background around it."""
+    builder = _Builder(chains, one_of(np.arange(len(chains.offsets) - 1)), alpha, Costs(0.0, 0.0))
+    builder.ends[0] = -np.inf
+    for node in (0, *builder.inner):
+        builder.fill(node, node, BACKGROUND)
+    return builder.network()
+
+
+def for_clips(chains: WordChains, graph: WordGraph, alpha: float | None, costs: Costs) -> "kernels.chains.Network":
+    """A sentence or none, with any other sound around its words."""
+    builder = _Builder(chains, graph, alpha, costs)
     for node in (0, *builder.inner):
         builder.pass_over(node)
     return builder.network()

@@ -16,7 +16,7 @@ from tchmm.audio.spectra import mel_analyser
 from tchmm.speech.engine import WIDE_RATE
 
 N_BANDS = 40
-FRAMES_A_STEP, SILENT_STEPS = 3, 2
+FRAMES_A_STEP = 3
 WIDTH, N_DETAILS = 128, 64  # features: of what is said, whoever says it; and of how it sounds
 MEAN_LEVELS = 16  # to a unit, in the mixtures' means
 ROOT = 0.15  # to which the powers of generated words are raised for their codebooks
@@ -82,14 +82,10 @@ class Encoder:
         ):
             raise ValueError("the encoder holds values out of range")
 
-    def of_powers(self, clips: Sequence[Floats]) -> list[Floats]:
-        """(steps, width) for each clip's (N_BANDS, frames) mel powers."""
-        features, starts = self.compiled.encode(list(clips))
+    def of_powers(self, clips: Sequence[Floats], as_scored: bool = False) -> list[Floats]:
+        """(steps, width) for each clip's (N_BANDS, frames) mel powers; `as_scored`, with silent steps after them."""
+        features, starts = self.compiled.encode(list(clips), as_scored)
         return [features[first:stop] for first, stop in zip(starts[:-1].tolist(), starts[1:].tolist(), strict=True)]
-
-    def of_takes(self, clips: Sequence[Floats]) -> list[Floats]:
-        """`of_powers`, with the silent steps that recognition scores after a clip."""
-        return self.of_powers([np.pad(powers, ((0, 0), (0, SILENT_STEPS * FRAMES_A_STEP))) for powers in clips])
 
     def of_samples(self, clips: Sequence[Floats]) -> list[Floats]:
         return self.of_powers(mel_analyser(WIDE_RATE, N_BANDS).powers_of(list(clips)))

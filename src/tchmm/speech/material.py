@@ -109,7 +109,7 @@ class Material:
     def versions(self, takes: Ints, snr: float, rng: np.random.Generator) -> list[Floats]:
         """The encoder's features for a fresh version of each take."""
         scenes = self._variation.draw(takes, np.ones_like(takes), np.full(len(takes), snr), rng)
-        return self._encoder.of_takes(scenes.powers)
+        return self._encoder.of_powers(scenes.powers, as_scored=True)
 
     def steps(self, weights: Floats, single: Ints, n_scenes: float, seed: Sequence[int], n_jobs: int | None) -> Steps:
         """Scenes of takes drawn by their `weights`. Some join several of the `single` words, as a sentence would."""

@@ -77,7 +77,7 @@ class RobustEngine:
         return Costs(self.word_cost, 0.0 if speech_is_free else self.word_cost)
 
     def _for_one_word(self, alpha: float | None) -> "Network":
-        return self._network(alpha, lambda: networks.for_clips(self.chains, networks.one_of(self._words), alpha, None))
+        return self._network(alpha, lambda: networks.for_one_word(self.chains, alpha))
 
     def _for_sentences(self, grammar: "Grammar | None", alpha: float | None, speech_is_free: bool) -> "Network":
         def make() -> "Network":

@@ -55,7 +55,8 @@ class Course(NamedTuple):
 
 def _hear(course: Course, n_jobs: int | None) -> list[Spoken]:
     def features_of(takes: Sequence[Take]) -> list[Floats]:
-        return [features.astype(np.float16) for features in course.encoder.of_takes([take.features for take in takes])]
+        encoded = course.encoder.of_powers([take.features for take in takes], as_scored=True)
+        return [features.astype(np.float16) for features in encoded]
 
     spoken, heard = [], map_threads(features_of, list(pieces(course.takes, 64)), n_jobs)
     for take, features, words in zip(course.takes, chain(*heard), course.said, strict=True):
