@@ -6,13 +6,14 @@ from itertools import chain
 
 import numpy as np
 
-from tchmm.arrays import Bools, Floats, Ints
+from tchmm.arrays import Floats, Ints
 from tchmm.audio.bands import Bands
 from tchmm.audio.denoising import separate
 from tchmm.audio.noise_bank import NoiseBank, lone_sound
 from tchmm.audio.variation import Variation
-from tchmm.hmm.networks import BACKGROUND, OTHER_SPEECH
+from tchmm.hmm.networks import BACKGROUND, FIRST_STATE, OTHER_SPEECH
 from tchmm.parallel import map_threads
+from tchmm.speech.bootstrap import Aligner
 from tchmm.speech.encoder import FRAMES_A_STEP, Encoder
 from tchmm.speech.head_training import Steps, to_levels
 from tchmm.speech.takes import Take
@@ -46,6 +47,19 @@ def nonsense(speech: Sequence[Floats], bands: Bands, rng: np.random.Generator) -
     joined = [[scrap(i % 2 == 0) for _ in range(rng.integers(2, 6))] for i in range(N_MADE_UP * 2 // 3)]
     backwards = [any_word()[:, :150][:, ::-1] for _ in range(N_MADE_UP // 3)]
     return backwards + [bands.at_unit_power(np.concatenate(scraps, axis=1)) for scraps in joined]
+
+
+def with_whole_words(classes: Ints, starts: Ints, offsets: Ints) -> Ints:
+    """The classes of scenes that begin at `starts`, with each word led in from its first state and out to its last.
+
+    Trimming takes a word's weak edges away, but the search must still pass their states.
+    """
+    firsts = FIRST_STATE + offsets
+    words, begins = firsts.searchsorted(classes, "right") - 1, np.zeros(len(classes) + 1, bool)
+    begins[1:-1], begins[starts] = (np.diff(words) != 0) | (np.diff(classes) < 0), True
+    bounds, own, steps = np.flatnonzero(begins), begins[:-1].cumsum(), np.arange(len(classes))
+    least, most = firsts[words + 1] - (bounds[own] - steps), firsts[words] + (steps - bounds[own - 1])
+    return np.where((words >= 0) & (least <= most), classes.clip(least, most), classes).astype(classes.dtype)
 
 
 def _without_noise(bands: Bands, takes: Sequence[Floats], spans: Sequence[slice]) -> tuple[list[Floats], list[Floats]]:
@@ -98,11 +112,10 @@ class Material:
         self._weights[near_misses] *= NEAR_MISS_WEIGHT
         self._weights[same] = 0
 
-    def label(self, classes: Sequence[Ints], voiced: Sequence[Bools]) -> None:
+    def label(self, aligner: Aligner) -> None:
         """Give each take the classes of its steps, and tell which hold speech."""
-        for frames, steps in chain(
-            zip(self._labels, [*classes] * 2, strict=False), zip(self._voiced, [*voiced] * 2, strict=False)
-        ):
+        self._offsets, classes, voiced = aligner.offsets, aligner.classes() * 2, aligner.voiced() * 2
+        for frames, steps in chain(zip(self._labels, classes, strict=False), zip(self._voiced, voiced, strict=False)):
             repeated = np.repeat(steps, FRAMES_A_STEP)[: len(frames)]
             frames[: len(repeated)] = repeated
 
@@ -130,10 +143,10 @@ class Material:
             snrs[rng.random(n) < NOISELESS_SHARE] = np.inf
             snrs[rng.random(n) < NOISE_ONLY_SHARE] = -np.inf
             scenes = self._variation.draw(takes, sizes, snrs, rng)
-            features = self._encoder.compiled.encode(scenes.powers)[0]
+            features, starts = self._encoder.compiled.encode(scenes.powers)
             middles = (own[1 : len(own) // FRAMES_A_STEP * FRAMES_A_STEP : FRAMES_A_STEP] for own in scenes.sources)
             sources = np.concatenate(list(middles))
-            return Steps(to_levels(features), labels[sources], voiced[sources])
+            return Steps(to_levels(features), with_whole_words(labels[sources], starts, self._offsets), voiced[sources])
 
         drawn = map_threads(draw, range(math.ceil(n_scenes / SCENES_AT_ONCE)), n_jobs)
         return Steps(*map(np.concatenate, zip(*drawn, strict=True)))

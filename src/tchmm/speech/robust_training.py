@@ -100,7 +100,7 @@ class _Trainer:
         """One round, on fresh scenes of the takes `heard`. The `trusted` ones give the slots."""
         course, base, (share, pace) = self.course, self.course.base, ROUNDS[number]
         weights = self._weights * np.isin(np.arange(len(self._weights)), heard)
-        self.material.label(self.aligner.classes(), self.aligner.voiced())
+        self.material.label(self.aligner)
         steps = self.material.steps(weights, self.single, share * self._n_scenes, (self._seed, number), self.n_jobs)
         self._n_updates = self._n_updates or min(round(len(steps.classes) / share / STEPS_AN_UPDATE), MOST_UPDATES)
         total = sum(int(own * self._n_updates) for own, _ in ROUNDS)
