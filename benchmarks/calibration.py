@@ -36,7 +36,8 @@ from tchmm.speech.robust_tuning import MOST_SHARPNESS, USUAL_FILE, usual_confide
 ANYWHERE, IN_A_SENTENCE = (-1.25, -1.0), (3.6, 5.5)
 LEAST_CLARITY, RIDGE = 0.2, 5e-4  # on how far the weights change with clarity
 FOR, AGAINST, ANY, NONE = (0, None), (None, 0), (None, None), (0, 0)
-BOUNDS = [(FOR, FOR)] * 4 + [(ANY, ANY), (AGAINST, AGAINST)] + [(AGAINST, NONE)] * 2  # for each measure and rival
+# For each measure and rival.
+BOUNDS = [(FOR, FOR)] * 4 + [(ANY, ANY), (AGAINST, AGAINST), (FOR, NONE)] + [(AGAINST, NONE)] * 2
 
 
 class Found(NamedTuple):
@@ -95,6 +96,10 @@ def traits_of(recognizer):
     return np.log(n_words), moved[Setting.STREAM, 0] / usual.trait_weights[Setting.STREAM, 1]
 
 
+def says_single_words(recognizer):
+    return len(recognizer.words) > 1 and " " not in recognizer.words[0]
+
+
 def gather(material):
     return {
         name: Model(
@@ -102,7 +107,7 @@ def gather(material):
             traits_of(model),
             best_sharpness(material, model, corpus),
             {condition: search(material, model, corpus, condition) for condition in CONDITIONS},
-            {kind: doubts_of(material, model, corpus, kind) for kind in SENTENCES if len(model.words) > 1},
+            {kind: doubts_of(material, model, corpus, kind) for kind in SENTENCES if says_single_words(model)},
         )
         for name, corpus, weight, model in material.recognizers()
     }

@@ -104,6 +104,8 @@ class Material(Listening):
         return [np.concatenate(pieces)] if pieces else []
 
     def _others(self, corpus):
+        if corpus.startswith("phrases"):
+            return self.phrases(corpus).near_misses
         if corpus.startswith(("arabic14", "fsdd")):
             return self.parts(corpus.replace("14", "26").replace("fsdd", "arabic26"))[1].clips
         return [read_clip(file).at(RATE) for file in self._other_english()] + self.parts("arabic26")[1].clips[::3]
@@ -192,5 +194,7 @@ class Material(Listening):
         more = self.parts("arabic26.0")[0]
         more = self.parts("arabic14.0")[0] + more.where(lambda i: more.words[i] in sorted(set(more.words))[::2])
         yield "27 words", "arabic14.0", 0.2, self.model("arabic27", 0, more)
+        for name in ("phrases-2.0", "phrases-3.1", "phrases-2-own.2", "phrases-3-own.0"):
+            yield name, name, 0.4, self.model(name, 0)
         for phrase in ("computer", "smart mirror"):
             yield phrase, phrase, 0.3, self.model(phrase, 0, self._wake_takes(phrase)[0])

@@ -13,6 +13,7 @@ from timeit import repeat
 
 import numpy as np
 import streams
+from phrases import make_phrases
 from recordings import RATE, Part, Recordings, data_folder, describe_machine, joined, read_part, shuffled
 from tables import row, table
 
@@ -44,6 +45,7 @@ class Listening(Recordings):
         "talk_at_home",
         "wake_words",
         "other_words",
+        "near_misses",
         "channels",
         "few_takes",
         "noise",
@@ -55,8 +57,17 @@ class Listening(Recordings):
     def __init__(self, data, tuning, models, music, n_jobs):
         super().__init__(data, tuning)
         self.models, self.music, self.n_jobs, self.trained = models, music, n_jobs, {}
-        self.found, self.background = cache(self._found), cache(self._background)
+        self.found, self.background, self.phrases = cache(self._found), cache(self._background), cache(self._phrases)
         self.split = "train" if tuning else "test"
+
+    def _parts(self, name):
+        return self.phrases(name)[:2] if name.startswith("phrases") else super()._parts(name)
+
+    def _phrases(self, name):
+        """A name such as "phrases-2-own.1" gives their length, that they are in one voice, and the tuning third."""
+        name, dot, fold = name.partition(".")
+        parts = [a + b for a, b in zip(*(self.parts(f"arabic{n}{dot}{fold}") for n in (14, 26)), strict=True)]
+        return make_phrases(*parts, int(name.split("-")[1]), name.endswith("own"), int(fold or 3))
 
     def model(self, name, seed, part=None):
         """Trained on `part`, or else on the corpus of that name."""
@@ -144,6 +155,12 @@ class Listening(Recordings):
             yield f"{name}: other words accepted, %", 100 - record["unknown_rejected"], -most
             own = record["accepted"] * (record["accepted_accuracy"] or 0) / 100
             yield f"{name}: its own accepted and right, %", own, least
+
+    def near_misses(self, seed):
+        for name in ("phrases-2", "phrases-3", "phrases-2-own", "phrases-3-own"):
+            (record,) = self._evaluate(self.model(name, seed), name, unknown=self.phrases(name).near_misses)
+            yield f"{name}: near misses accepted, %", 100 - record["unknown_rejected"], None
+            yield f"{name}: its own accepted, %", record["accepted"], None
 
     def channels(self, seed):
         recognizer, rooms = self.model("english10", seed), cycle(read_all(self.data / "rooms" / self.split))

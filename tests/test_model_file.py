@@ -34,7 +34,10 @@ from tchmm.speech.model_schema import ENCODER
 
 CLIP = synthetic("test")[0][0]
 ROBUST = RELEASED / "version-1-robust.tchmm"
-CONFIDENCES_OF_VERSION_2 = [0.96, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.99, 0.0, 1.0, 0.83]  # on the first hard clips
+CONFIDENCES = {  # on the first hard clips, by version
+    2: [0.96, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.99, 0.0, 1.0, 0.83],
+    3: [0.93, 1.0, 1.0, 0.98, 0.99, 1.0, 0.99, 0.99, 0.98, 0.01, 1.0, 0.66],
+}
 
 
 def test_a_loaded_model_gives_the_same_results(recognizer, model_file):
@@ -79,24 +82,26 @@ def test_released_models_keep_their_accuracy_on_hard_clips(name):
     assert hard_clips.accuracy(name) >= json.loads(hard_clips.RECORD.read_text())[name]["accuracy"] - 1
 
 
-@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("version", [2, 3, 4])
 def test_released_models_on_the_encoder_still_hear_their_words(version):
     recognizer, (clips, said, _) = tchmm.load(RELEASED / f"version-{version}-robust.tchmm"), synthetic("test")
     assert [result.word for result in recognizer.recognize_many(clips, RATE)] == said
     assert recognizer.transcribe(np.concatenate(clips[::8]), RATE).text == " ".join(said[::8])
 
 
-def test_a_model_of_version_2_is_as_confident_as_it_was_and_is_saved_whole(tmp_path):
-    recognizer, clips = tchmm.load(RELEASED / "version-2-robust.tchmm"), hard_clips.hard_clips(("no", "stop"))[0][:12]
+@pytest.mark.parametrize("version", CONFIDENCES)
+def test_a_migrated_model_is_as_confident_as_it_was_and_is_saved_whole(tmp_path, version):
+    recognizer = tchmm.load(RELEASED / f"version-{version}-robust.tchmm")
+    clips = hard_clips.hard_clips(("no", "stop"))[0][:12]
     results = recognizer.recognize_many(clips, RATE)
-    assert [result.confidence for result in results] == pytest.approx(CONFIDENCES_OF_VERSION_2, abs=0.05)
+    assert [result.confidence for result in results] == pytest.approx(CONFIDENCES[version], abs=0.05)
     recognizer.save(tmp_path / "again")
     again = tchmm.load(tmp_path / "again")
     assert (again.recognize_many(clips, RATE), again.summary) == (results, recognizer.summary)
     assert_it_learns(again, CLIP, RATE)
 
 
-@pytest.mark.parametrize("path", sorted(RELEASED.glob("version-[13]-*.tchmm")), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("version-[14]-*.tchmm")), ids=lambda path: path.name)
 def test_released_models_are_written_byte_for_byte(path, tmp_path):
     tchmm.load(path).save(tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == path.read_bytes()
@@ -128,7 +133,7 @@ DAMAGE = {
     "another zip": (lambda: zipped("a.txt", "a"), "not a tchmm model"),
     "cut": (lambda: ROBUST.read_bytes()[:-999], "damaged"),
     "a flipped bit": (lambda: bytes(b ^ (i == 50_000) for i, b in enumerate(ROBUST.read_bytes())), "damaged"),
-    "newer": (lambda: edited(ROBUST, "version", lambda _: 4), "newer tchmm"),
+    "newer": (lambda: edited(ROBUST, "version", lambda _: 5), "newer tchmm"),
     "a word short": (lambda: edited(ROBUST, "words", lambda words: words[1:]), "do not match"),
     "offsets": (lambda: edited(ROBUST, "models.offsets", lambda a: a * 999), "disagree"),
     "fractional offsets": (lambda: edited(ROBUST, "models.offsets", lambda a: a * 1.0), "type float64"),
@@ -169,7 +174,7 @@ def imagining(lengths):
     return {ENCODER + "words.lengths": lambda _: np.int16(lengths), ENCODER + "words.codes": of_length(sum(lengths))}
 
 
-DAMAGE_TO_VERSION_3 = {
+DAMAGE_TO_VERSION_4 = {
     "an empty word": ({"chains.offsets": lambda a: a[[0, 0, 2, 3, 4]]}, "disagree"),
     "reversed slots": ({"chains.slots": np.fliplr}, "slots"),
     "endless slots": ({"chains.slots": lambda a: a * 1e6}, "slots"),
@@ -187,8 +192,8 @@ DAMAGE_TO_VERSION_3 = {
 }
 
 
-@pytest.mark.parametrize(("changes", "message"), DAMAGE_TO_VERSION_3.values(), ids=DAMAGE_TO_VERSION_3)
-def test_a_bad_file_of_version_3_is_refused(model_file, tmp_path, changes, message):
+@pytest.mark.parametrize(("changes", "message"), DAMAGE_TO_VERSION_4.values(), ids=DAMAGE_TO_VERSION_4)
+def test_a_bad_file_of_version_4_is_refused(model_file, tmp_path, changes, message):
     (tmp_path / "model").write_bytes(with_edits(model_file, changes))
     with pytest.raises(tchmm.ModelFileError, match=message):
         tchmm.load(tmp_path / "model")
@@ -212,7 +217,7 @@ def test_a_model_at_the_edge_of_what_loads_can_learn(model_file, tmp_path):
     assert_it_learns(tchmm.load(tmp_path / "model"), CLIP, RATE)
 
 
-@pytest.mark.parametrize("version", [1, 3])
+@pytest.mark.parametrize("version", [1, 4])
 @settings(max_examples=80)
 @given(plan=st.binary(min_size=4, max_size=9))
 def test_any_edit_gives_a_working_model_or_an_error(model_file, tmp_path, version, plan):

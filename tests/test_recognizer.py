@@ -134,3 +134,18 @@ def test_any_array_gives_a_sound_result_or_an_error(recognizer, samples, repeats
     assert 0 <= result.confidence <= 1
     assert 0 <= result.start <= result.end
     assert all(found.word in WORDS for found in recognizer.stream(rate).feed(samples))
+
+
+def test_a_phrase_with_one_other_word_is_not_accepted():
+    clips, words, speakers = synthetic("train")
+    takes = {}
+    for clip, word, speaker in zip(clips, words, speakers, strict=True):
+        takes.setdefault(speaker, {})[word] = clip[word_span(clip, RATE)]
+
+    def said(text):
+        return [np.pad(np.concatenate([own[word] for word in text.split()]), RATE // 4) for own in takes.values()]
+
+    texts = ["seven five seven no", "no five five seven"]
+    recognizer = tchmm.train([clip for text in texts for clip in said(text)], np.repeat(texts, len(takes)), None, RATE)
+    assert {result.word for result in recognizer.recognize_many(said(texts[0]), RATE)} == {texts[0]}
+    assert {result.word for result in recognizer.recognize_many(said("seven stop seven no"), RATE)} == {None}

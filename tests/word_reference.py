@@ -12,7 +12,7 @@ from reference import NEVER
 from tchmm.hmm.networks import BACKGROUND, FILLER, OTHER_SPEECH
 
 # The kernel's own choices: these constants, and `measures`.
-NEAR, RIVAL_REACH, MOST_ODDS, FAINT_ODDS = 10, 3, 8, 3
+NEAR, RIVAL_REACH, MOST_ODDS, FAINT_ODDS, STRETCH = 10, 3, 8, 3, 10
 
 
 def speech_in(scores, least_odds=0):
@@ -28,7 +28,9 @@ def measures(during, columns, durations, before, after, opens):
     own = during[np.arange(len(during)), np.repeat(columns, durations)]
     shares = np.repeat(1 / np.array(durations), durations) / len(durations)
     total = (own - during[:, [BACKGROUND, OTHER_SPEECH]].max(axis=1)).sum()
+    stretch = min(STRETCH, len(own))
     return {
+        "WEAKEST": np.convolve(own - during[:, OTHER_SPEECH], np.ones(stretch), "valid").min() / stretch,
         "OVER_SPEECH": shares @ (own - during[:, OTHER_SPEECH]),
         "OVER_BACKGROUND": shares @ (own - during[:, BACKGROUND]),
         "SHORTFALL": shares @ (own - during[:, :-1].max(axis=1)),

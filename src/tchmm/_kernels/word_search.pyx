@@ -25,6 +25,7 @@ cpdef enum Field:  # of a word's row; after them come its rivals' scores, a word
     ROOT_TOTAL  # the signed root of its path's score
     CLARITY
     HURRIED  # the share of its states that last one step
+    WEAKEST  # the mean ratio over speech in its worst STRETCH of steps, or in all if it has fewer
     # Log odds of speech:
     BEFORE  # just before a sentence, or since the last word
     AFTER  # just after a sentence
@@ -32,6 +33,7 @@ cpdef enum Field:  # of a word's row; after them come its rivals' scores, a word
     N_FIELDS
 
 cdef enum:
+    STRETCH = 10  # steps: a short word, which may be all that tells a phrase from another
     NEAR = 10  # steps beside a word in which speech counts against it
     RIVAL_REACH = 3  # steps from a sentence's end, within which a rival of its last word must end
 
@@ -95,9 +97,11 @@ cdef double speech_in(const Walk* walk, int64_t first, int64_t stop, float least
 
 cdef void weigh_states(const Walk* walk, const int32_t* columns, const int32_t* durations, Py_ssize_t n_states,
                        int64_t t, double* row) noexcept nogil:
-    cdef Py_ssize_t j
+    cdef Py_ssize_t j, n = 0
     cdef const float* scores
-    cdef double own, speech, background, best, clarity, total = 0
+    cdef double own, speech, background, best, clarity, total = 0, leads = 0, weakest = INFINITY
+    cdef double[STRETCH] earlier_leads
+    memset(earlier_leads, 0, sizeof(earlier_leads))
     memset(row + <int>OVER_SPEECH, 0, (BEFORE - OVER_SPEECH) * sizeof(double))
     for j in range(n_states):
         own = speech = background = best = clarity = 0
@@ -109,13 +113,18 @@ cdef void weigh_states(const Walk* walk, const int32_t* columns, const int32_t* 
             best += max(scores[<int>BACKGROUND], walk.peaks[t & walk.mask])
             clarity += scores[walk.n_columns - 1]
             total += scores[columns[j]] - max(scores[<int>BACKGROUND], scores[<int>OTHER_SPEECH])
-            t += 1
+            leads += <double>scores[columns[j]] - scores[<int>OTHER_SPEECH]
+            t, n = t + 1, n + 1
+            if n >= STRETCH:
+                weakest = min(weakest, leads - earlier_leads[n % STRETCH])
+            earlier_leads[n % STRETCH] = leads
         row[<int>OVER_SPEECH] += (own - speech) / durations[j] / n_states
         row[<int>OVER_BACKGROUND] += (own - background) / durations[j] / n_states
         row[<int>SHORTFALL] += (own - best) / durations[j] / n_states
         row[<int>CLARITY] += clarity / durations[j] / n_states
         row[<int>HURRIED] += <double>(durations[j] == 1) / n_states
     row[<int>ROOT_TOTAL] = copysign(sqrt(fabs(total)), total)
+    row[<int>WEAKEST] = weakest / STRETCH if n >= STRETCH else leads / n
 
 
 cdef void list_rivals(const Walk* walk, Py_ssize_t n_words, int64_t first, int64_t stop, double* out) noexcept nogil:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -76,10 +77,17 @@ class Calibration:
         return said, against_both(np.minimum(said.min(), whole), inside)
 
 
+def from_eight_measures(weights: Floats, clear_weights: Floats, **rest: Any) -> Calibration:
+    """The migration of a model of version 3, which did not weigh a word's weakest stretch."""
+    place = Field.WEAKEST - MEASURES.start
+    return Calibration(np.insert(weights, place, 0, axis=1), np.insert(clear_weights, place, 0, axis=1), **rest)
+
+
 def from_one_function(weights: Floats, priors: Floats, steepness: float, **rest: float) -> Calibration:
-    """The migration of a model of version 1 or 2, whose (N_MEASURES, rivals) weights served in every setting."""
+    """The migration of a model of version 1 or 2, whose (8, rivals) weights served in every setting."""
     weights, priors = np.tile(weights, (len(Setting), 1, 1)).astype(np.float32), priors.astype(np.float32)
-    weights[Setting.ANYWHERE :, BESIDE] = 0
+    weights[Setting.ANYWHERE :, -2:] = 0  # of speech before and after
     weights[Setting.CLIP] *= steepness
     priors[Setting.CLIP] *= steepness
-    return Calibration(weights, np.zeros_like(weights), priors, np.array([-0.3, -1.2, 6], np.float32), **rest)
+    grammar_weights = np.array([-0.3, -1.2, 6], np.float32)
+    return from_eight_measures(weights, np.zeros_like(weights), priors=priors, grammar_weights=grammar_weights, **rest)

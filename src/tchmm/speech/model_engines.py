@@ -1,6 +1,6 @@
 """Engines to and from the plain data of a model file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -8,13 +8,15 @@ from tchmm.audio.cepstra import Cepstra
 from tchmm.hmm.networks import WordChains
 from tchmm.hmm.words import WordModels
 from tchmm.speech.acoustics import EncoderAcoustics, Layer
-from tchmm.speech.confidence import Calibration, from_one_function
+from tchmm.speech.confidence import Calibration, from_eight_measures, from_one_function
 from tchmm.speech.encoder import Encoder
 from tchmm.speech.engine import Engine
 from tchmm.speech.memory import Memory
 from tchmm.speech.model_schema import ENCODER, NEWEST, SCHEMAS, StoredModel
 from tchmm.speech.paper import PaperEngine
 from tchmm.speech.robust import RobustEngine
+
+_CALIBRATIONS: dict[int, Callable[..., Calibration]] = {2: from_one_function, 3: from_eight_measures, 4: Calibration}
 
 
 def preset_of(engine: Engine) -> str:
@@ -66,7 +68,6 @@ def engine_of(model: StoredModel) -> Engine:
 
         engine = migrated(model)
     else:
-        calibrated = from_one_function if model.version == 2 else Calibration
-        engine = _robust_engine(values, calibrated(**_part(values, "calibration")))
+        engine = _robust_engine(values, _CALIBRATIONS[model.version](**_part(values, "calibration")))
     engine.check()
     return engine

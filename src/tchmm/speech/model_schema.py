@@ -217,7 +217,13 @@ VERSION_3 = {
         _TRAINING,
     )
 }
-SCHEMAS = {1: VERSION_1, 2: VERSION_2, 3: VERSION_3}
+VERSION_4 = {
+    "robust": VERSION_3["robust"]._replace(
+        arrays=VERSION_3["robust"].arrays
+        | {f"calibration.{name}": Array(SINGLE, (4, 9, 2)) for name in ("weights", "clear_weights")}
+    )
+}
+SCHEMAS = {1: VERSION_1, 2: VERSION_2, 3: VERSION_3, 4: VERSION_4}
 VERSION = max(SCHEMAS)
 NEWEST = {preset: version for version, presets in SCHEMAS.items() for preset in presets}  # which are written
 

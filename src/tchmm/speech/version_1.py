@@ -14,7 +14,7 @@ from tchmm.arrays import Floats
 from tchmm.audio.spectra import HOP_SECONDS, frame_sizes, mel_analyser
 from tchmm.hmm.networks import FIRST_STATE, OTHER_SPEECH, WordChains
 from tchmm.speech.acoustics import NEVER, Scores, count_columns
-from tchmm.speech.confidence import MEASURES, N_MEASURES, Field, from_one_function
+from tchmm.speech.confidence import from_one_function
 from tchmm.speech.model_schema import StoredModel
 from tchmm.speech.robust import RobustEngine
 
@@ -157,11 +157,8 @@ def migrated(model: StoredModel) -> RobustEngine:
     # Its slots were shares of a window. The durations tell when each state is usually left.
     shares = np.split(np.exp(np.clip(values["durations"][own, 0], -9, 0)), offsets[1:-1])
     usual = np.concatenate([share.cumsum() / share.sum() * len(share) * STEPS_A_STATE for share in shares])
-    weights = np.zeros((N_MEASURES, 2))
-    for field, row in {
-        Field.OVER_SPEECH: (2.5, 0), Field.OVER_BACKGROUND: (0, 1.5), Field.BEFORE: (-0.1, 0), Field.AFTER: (-0.1, 0)
-    }.items():  # fmt: skip
-        weights[field - MEASURES.start] = row
+    # As in version 2: it counts the ratio over each rival, and speech before and after.
+    weights = np.array([(2.5, 0), (0, 1.5), *[(0, 0)] * 4, (-0.1, 0), (-0.1, 0)])
     priors = np.array([[0, 0], [0, -3], [-2, -3], [2, 0]]) - [2.5 * (OTHER_BELOW - 0.6), 0]
     return RobustEngine(
         Version1Acoustics(model),
