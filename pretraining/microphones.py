@@ -24,7 +24,7 @@ def _gain(decibels: np.ndarray | float) -> np.ndarray:
     return np.exp(np.asarray(decibels, np.float32) * np.float32(np.log(10) / 10))
 
 
-def other_voice(rng: np.random.Generator) -> tuple[int, "kernel.Analyser"]:
+def other_voice(rng: np.random.Generator) -> tuple[int, kernel.Analyser]:
     """A hop and an analyser that hear a voice at another pace and from another vocal tract."""
     hop, edges = round(RATE / 100 * np.exp(rng.uniform(-PACE, PACE))), spectra.mel_edges(RATE, N_BANDS)
     shifts = rng.uniform(-WARP, WARP) + rng.normal(0, BEND, 5)

@@ -47,7 +47,7 @@ class Encoder(nn.Module):
         self.blocks = nn.Sequential(*map(Block, BLOCKS_AHEAD[:n_blocks]))
         self.head = nn.Linear(WIDTH, n_outputs)
 
-    def grow_from(self, smaller: "Encoder") -> None:
+    def grow_from(self, smaller: Encoder) -> None:
         """Take its weights. The blocks that it lacks start by adding nothing."""
         self.load_state_dict(smaller.state_dict(), strict=False)
         for block in self.blocks[len(smaller.blocks) :]:

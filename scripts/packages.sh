@@ -1,8 +1,9 @@
 # Install outside the checkout, each time into a new environment, and run `tchmm compare`.
-# PYTHONS names three interpreters: for a wheel with the lowest dependencies, the source archive, and a git URL.
+# PYTHONS names two interpreters: the oldest for the source archive, and the newest for a git URL and for a wheel,
+# which gets the lowest dependencies and all tests.
 set -euo pipefail
 project="$(cd "$(dirname "$0")/.." && pwd)"
-read -r oldest middle newest <<<"${PYTHONS:-python3.11 python3.12 python3.13}"
+read -r oldest newest <<<"${PYTHONS:-python3.14 python3.15}"
 work="$(mktemp -d)"
 trap 'rm -rf "$work"' EXIT
 cd "$work"
@@ -16,7 +17,7 @@ install() {
 }
 
 git clone --quiet "$project" clone
-"$oldest" -m venv builder
+"$newest" -m venv builder
 builder/bin/pip install --quiet build
 builder/bin/python -m build --outdir dist clone >build.log 2>&1 || { cat build.log; exit 1; }
 lowest=$(builder/bin/python - <<'PYTHON'
@@ -27,7 +28,7 @@ extras = project["optional-dependencies"]
 print(*(need.replace(">=", "==") for need in project["dependencies"] + extras["plot"] + extras["mic"] + extras["cluster"]))
 PYTHON
 )
-install wheel "$oldest" dist/*.whl $lowest hmmlearn hypothesis jiwer pandas pytest pytest-xdist
+install wheel "$newest" dist/*.whl $lowest hmmlearn hypothesis jiwer pandas pytest pytest-xdist
 (cd clone && ../wheel/bin/pytest -q -n auto --dist loadfile)
-install archive "$middle" dist/*.tar.gz
+install archive "$oldest" dist/*.tar.gz
 install git "$newest" "git+file://$project"

@@ -1,5 +1,6 @@
 """tchmm inside other people's programs: threads, fork, memory, Ctrl-C and limits."""
 
+import inspect
 import multiprocessing
 import os
 import subprocess
@@ -11,6 +12,7 @@ import soundfile
 from threadpoolctl import threadpool_info, threadpool_limits
 from voices import RATE, synthetic
 
+import tchmm
 from tchmm.parallel import one_blas_thread
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's resource limits")
@@ -30,6 +32,14 @@ def run(script, model_file, cwd=None):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def test_the_public_signatures_can_be_inspected():
+    """`inspect` evaluates annotations, and some name what only a type checker imports."""
+    public = [getattr(tchmm, name) for name in tchmm.__all__]
+    methods = [method for kind in filter(inspect.isclass, public) for method in vars(kind).values()]
+    functions = list(filter(inspect.isfunction, public + methods))
+    assert len([inspect.signature(function) for function in functions]) > 50
 
 
 def test_eight_threads_give_the_serial_results(recognizer):

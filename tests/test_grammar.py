@@ -201,7 +201,7 @@ def test_what_is_no_grammar(tmp_path):
 def test_a_grammar_is_immutable_and_survives_pickling():
     grammar = read_grammar("public <s> = a <s> {1} | b;", WORDS)
     copy = pickle.loads(pickle.dumps(grammar))
-    assert all(map(np.array_equal, copy.graph, grammar.graph)) and copy.tags([0, 1]) == ("1",)
+    assert all(map(np.array_equal, copy.graph, grammar.graph, strict=True)) and copy.tags([0, 1]) == ("1",)
     assert not any(array.flags.writeable for array in (*grammar.graph, *copy.graph))
     with pytest.raises(AttributeError):
         grammar.graph = None

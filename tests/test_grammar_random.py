@@ -43,7 +43,7 @@ def written(part):
 
 
 def as_jsgf(bodies):
-    rules = "".join(f"{name} = {written(body)};\n" for name, body in zip(RULES, bodies, strict=False))
+    rules = "".join(f"{name} = {written(body)};\n" for name, body in zip(RULES, bodies, strict=True))
     return f"#JSGF V1.0;\ngrammar g;\npublic {rules}"
 
 
@@ -71,7 +71,7 @@ def derived(part, known):
             return joined(derived(first, known), derived(second, known))
         case "|", first, second, weight:
             shares = [{("", ""): math.log(share / max(weight, 1))} for share in (1, weight)]
-            return either(*map(joined, shares, [derived(first, known), derived(second, known)]))
+            return either(*map(joined, shares, [derived(first, known), derived(second, known)], strict=True))
         case "?", inner:
             return either(nothing, derived(inner, known))
         case "*", inner:
@@ -89,7 +89,7 @@ def derived(part, known):
 def enumerated(bodies):
     """For each sentence of the first rule, the weight of each run of tags."""
     known = {name: {} for name in RULES}
-    while (more := {**known, **dict(zip(RULES, [derived(body, known) for body in bodies], strict=False))}) != known:
+    while (more := {**known, **dict(zip(RULES, [derived(body, known) for body in bodies], strict=True))}) != known:
         known = more
     sentences = defaultdict(dict)
     for (words, tags), weight in known[RULES[0]].items():

@@ -50,7 +50,7 @@ def test_a_grammar_gives_its_sentences_with_their_tags_and_no_others(recognizer)
     assert [word.word for word in results[1].words] == ["seven", "no", "five"]
 
 
-@pytest.mark.parametrize("text", ["seven seven", "five five", "stop no no five", "seven seven stop five"])
+@pytest.mark.parametrize("text", ["stop five", "five five", "stop no no five", "seven seven stop five"])
 def test_no_word_is_split_or_merged_to_fit_a_grammar(recognizer, text):
     grammar, clip = f"public <s> = <w> <w> <w>; <w> = {' | '.join(WORDS)};", np.pad(say(text), 2000)
     assert len(recognizer.transcribe(clip, RATE, grammar, threshold=0)) == 3

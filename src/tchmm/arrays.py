@@ -1,10 +1,10 @@
 """Names for the array types that the package passes around."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Floats: TypeAlias = np.ndarray[Any, np.dtype[np.floating[Any]]]
-Ints: TypeAlias = np.ndarray[Any, np.dtype[np.signedinteger[Any]]]
-Bools: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
-AnyArray: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+type Floats = np.ndarray[Any, np.dtype[np.floating[Any]]]
+type Ints = np.ndarray[Any, np.dtype[np.signedinteger[Any]]]
+type Bools = np.ndarray[Any, np.dtype[np.bool_]]
+type AnyArray = np.ndarray[Any, np.dtype[Any]]

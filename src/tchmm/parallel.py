@@ -6,14 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from numbers import Integral
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from tchmm.errors import InputError
 
-Item = TypeVar("Item")
-Value = TypeVar("Value")
-
-Progress: TypeAlias = Callable[[str, int, int], None]
+type Progress = Callable[[str, int, int], None]
 """Called with a stage's name, the steps done and the steps in all."""
 
 
@@ -39,11 +36,13 @@ def _usable_cores() -> int:
     return n_cores
 
 
-def pieces(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+def pieces[Item](items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def map_threads(function: Callable[[Item], Value], items: Sequence[Item], n_jobs: int | None) -> list[Value]:
+def map_threads[Item, Value](
+    function: Callable[[Item], Value], items: Sequence[Item], n_jobs: int | None
+) -> list[Value]:
     """Results in order. Work not yet begun is dropped on an error or Ctrl-C, and no thread outlives the call."""
     n_threads = min(count_threads(n_jobs), len(items))
     if n_threads <= 1:
@@ -55,7 +54,7 @@ def map_threads(function: Callable[[Item], Value], items: Sequence[Item], n_jobs
 
 
 @contextmanager
-def helping_hand(n_jobs: int | None) -> Iterator[Callable[[Callable[[], Value]], Callable[[], Value]]]:
+def helping_hand[Value](n_jobs: int | None) -> Iterator[Callable[[Callable[[], Value]], Callable[[], Value]]]:
     """A function that begins a task, on a second thread if there may be one. It returns one that gives the result."""
     if count_threads(n_jobs) == 1:
         yield lambda task: task

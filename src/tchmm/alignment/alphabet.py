@@ -18,7 +18,7 @@ class Alphabet:
         try:
             pairs = labels.items() if isinstance(labels, Mapping) else ((label, i) for i, label in enumerate(labels))
             ids = {str(label): int(column) for label, column in pairs}
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError("labels must list the model's tokens in order, or map each to its id") from None
         if any(label.startswith(_SUBWORD_MARKS) and label not in _SUBWORD_MARKS for label in ids):
             raise InputError("these labels are pieces of words; pass the tokenizer's function from a word to its ids")

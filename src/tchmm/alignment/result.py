@@ -30,7 +30,8 @@ class Alignment(NamedTuple):
         return np.array([0, len(self.starts)]) if self.line_offsets is None else self.line_offsets
 
     def _of_lines(self, frames: Ints, tokens: Ints) -> Ints:
-        return np.append(frames, -1)[np.where(np.diff(self._offsets) > 0, tokens, -1)]
+        by_line: Ints = np.append(frames, -1)[np.where(np.diff(self._offsets) > 0, tokens, -1)]
+        return by_line
 
     @property
     def line_starts(self) -> Ints:
@@ -50,4 +51,5 @@ class Alignment(NamedTuple):
         """The mean of each line's tokens' confidences."""
         lengths = np.diff(self._offsets)
         totals = np.bincount(np.repeat(np.arange(len(lengths)), lengths), self.confidences, len(lengths))
-        return totals / np.maximum(lengths, 1)
+        means: Floats = totals / np.maximum(lengths, 1)
+        return means

@@ -1,7 +1,5 @@
 """A text's words and lines in seconds, and the files that hold them."""
 
-from __future__ import annotations
-
 from itertools import groupby
 from typing import NamedTuple
 

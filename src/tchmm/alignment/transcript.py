@@ -1,7 +1,5 @@
 """A text as people write it: to a model's tokens, and from their frames back to words and lines."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
@@ -92,7 +90,7 @@ class Transcript:
 def _as_ids(tokens: Iterable[int], word: str) -> list[int]:
     try:
         return [int(token) for token in tokens]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"labels({word!r}) is no list of ids; pass the model's characters, such as tokenizer.get_vocab(), "
             "or a function such as lambda word: tokenizer.encode(word, add_special_tokens=False)"

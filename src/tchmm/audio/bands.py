@@ -1,7 +1,5 @@
 """The mel bands that the encoder hears, and shapes to vary them with."""
 
-from __future__ import annotations  # or naming a Generator would load numpy.random at every start
-
 from functools import cached_property
 
 import numpy as np
@@ -62,7 +60,8 @@ class Bands:
 
     def curves(self, rng: np.random.Generator, n: int = 1, detail: int = 6) -> Floats:
         """(bands, n) smooth random curves, about 1 in size."""
-        return self._ripples[:, :detail] @ rng.standard_normal((detail, n), np.float32)
+        curves: Floats = self._ripples[:, :detail] @ rng.standard_normal((detail, n), np.float32)
+        return curves
 
     def warps(self, most: float) -> Floats:
         """(N_WARPS, bands, bands) matrices that scale frequency by up to e^±most, as another vocal tract would."""

@@ -28,7 +28,8 @@ def cosine_basis(n_bands: int, n_cepstra: int) -> Floats:
 def mel_cepstra(samples: Floats, rate: int, n_cepstra: int, floor: float) -> Floats:
     powers = mel_analyser(rate, N_BANDS).powers(samples)
     powers += SILENCE + np.float32(floor) * powers.sum(axis=0).max(initial=0)
-    return np.log(powers, out=powers).T @ cosine_basis(N_BANDS, n_cepstra)
+    cepstra: Floats = np.log(powers, out=powers).T @ cosine_basis(N_BANDS, n_cepstra)
+    return cepstra
 
 
 def lpc_cepstra(samples: Floats, rate: int, n_cepstra: int, floor: float) -> Floats:

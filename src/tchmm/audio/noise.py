@@ -36,7 +36,8 @@ def noise_piece(noise: Floats, n_samples: int, rng: np.random.Generator) -> Floa
 
 def add_noise(samples: Floats, power: float, piece: Floats, snr: float) -> Floats:
     """Add a `noise_piece` at `snr` decibels below `power`, the clip's `speech_power`."""
-    return samples + piece * np.float32((power / 10 ** (snr / 10)) ** 0.5)
+    noisy: Floats = samples + piece * np.float32((power / 10 ** (snr / 10)) ** 0.5)
+    return noisy
 
 
 def generated_noises(rate: int, seconds: int = 10) -> dict[str, Floats]:

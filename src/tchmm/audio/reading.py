@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from tchmm.errors import InputError
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-Clip: TypeAlias = "str | os.PathLike[str] | Excerpt | ArrayLike"
+type Clip = str | os.PathLike[str] | Excerpt | ArrayLike
 
 
 def is_stored(clip: object) -> bool:

@@ -29,7 +29,7 @@ def pcm_blocks(pipe: Any, name: str, sample_rate: int, dtype: str, n_channels: i
 
 def microphone_blocks(
     device: int | str | None, wanted_rate: int, seconds: float | None, say: Callable[[str], None]
-) -> Generator[Audio, None, None]:
+) -> Generator[Audio]:
     """Until Ctrl-C, or for `seconds`."""
     left = np.inf if seconds is None else checks.real_number(seconds, "seconds", 0)
     try:

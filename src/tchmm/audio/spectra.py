@@ -36,13 +36,13 @@ def mel_filters(rate: int, n_bands: int) -> Floats:
     return filters
 
 
-def _analyser(rate: int, filters: Floats, pre_emphasis: float) -> "kernel.Analyser":
+def _analyser(rate: int, filters: Floats, pre_emphasis: float) -> kernel.Analyser:
     length, hop = frame_sizes(rate)
     return kernel.Analyser(np.hamming(length).astype(np.float32), hop, pre_emphasis, filters.astype(np.float32))
 
 
 @lru_cache(maxsize=16)
-def mel_analyser(rate: int, n_bands: int, pre_emphasis: float = PRE_EMPHASIS) -> "kernel.Analyser":
+def mel_analyser(rate: int, n_bands: int, pre_emphasis: float = PRE_EMPHASIS) -> kernel.Analyser:
     """Its `powers(samples)` gives (n_bands, frames)."""
     return _analyser(rate, mel_filters(rate, n_bands), pre_emphasis)
 
@@ -53,7 +53,7 @@ def emphasis_gain(hertz: Floats, rate: int) -> Floats:
 
 
 @lru_cache(maxsize=16)
-def upsampled_analyser(rate: int, higher_rate: int, n_bands: int) -> "kernel.Analyser":
+def upsampled_analyser(rate: int, higher_rate: int, n_bands: int) -> kernel.Analyser:
     """What `mel_analyser` would give at a rate that is higher by a power of two, without the resampling."""
     hertz, filters = bin_hertz(rate), mel_filters(higher_rate, n_bands)
     # The bands above the audio's own hear only what leaks there from the window's two edges.
@@ -65,7 +65,7 @@ def upsampled_analyser(rate: int, higher_rate: int, n_bands: int) -> "kernel.Ana
 
 
 @lru_cache(maxsize=16)
-def autocorrelation_analyser(rate: int, order: int) -> "kernel.Analyser":
+def autocorrelation_analyser(rate: int, order: int) -> kernel.Analyser:
     """Its `powers(samples)` gives lags 0 to `order`: they are the power spectrum's cosine transform."""
     cosines = np.cos(2 * np.pi * np.arange(order + 1)[:, None] * bin_hertz(rate) / rate)
     cosines[:, [0, -1]] /= 2

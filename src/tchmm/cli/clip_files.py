@@ -3,13 +3,10 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TypeVar
 
 from tchmm.cli.messages import ProgressBars, say
 from tchmm.errors import TchmmError
 from tchmm.speech.batches import BATCH_CLIPS
-
-Outcome = TypeVar("Outcome")
 
 
 def _files(names: list[str]) -> Iterator[str]:
@@ -27,7 +24,7 @@ class ClipFiles:
     def __init__(self, names: list[str]) -> None:
         self.files, self.exit_status = list(_files(names)), 0
 
-    def beside(self, outcomes: Iterable[Outcome], stage: str) -> Iterator[tuple[str, Outcome]]:
+    def beside[Outcome](self, outcomes: Iterable[Outcome], stage: str) -> Iterator[tuple[str, Outcome]]:
         """Each file and its outcome, with progress and errors on standard error."""
         with ProgressBars(quiet=True) as progress:
             for done, (file, outcome) in enumerate(zip(self.files, outcomes, strict=True), 1):

@@ -21,7 +21,7 @@ FIELDS = ("start", "end", "word", "confidence")
 SENTENCE_FIELDS = (*FIELDS, "tags")
 
 
-def stream_opener(recognizer: Recognizer, arguments: Namespace, grammar: "Grammar | None") -> Callable[[int], Stream]:
+def stream_opener(recognizer: Recognizer, arguments: Namespace, grammar: Grammar | None) -> Callable[[int], Stream]:
     """From a sample rate to a stream. Bad settings fail in this call, before any audio is opened."""
 
     def open_stream(rate: int) -> Stream:
@@ -33,7 +33,7 @@ def stream_opener(recognizer: Recognizer, arguments: Namespace, grammar: "Gramma
     return open_stream
 
 
-def grammar_of(recognizer: Recognizer, arguments: Namespace) -> "Grammar | None":
+def grammar_of(recognizer: Recognizer, arguments: Namespace) -> Grammar | None:
     return None if arguments.grammar is None else recognizer.grammar(arguments.grammar)
 
 

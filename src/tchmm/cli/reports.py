@@ -35,7 +35,7 @@ def confusion_tables(records: Sequence[Record], unit: str) -> Iterator[str]:
         yield f"Most confused, all conditions together\n{format_table(['said', 'heard', unit], rows, 'llr')}"
 
 
-def describe(recognizer: "Recognizer") -> list[str]:
+def describe(recognizer: Recognizer) -> list[str]:
     """What a model is, in a few lines."""
     summary, alpha = recognizer.summary, recognizer.alpha
     speakers = "unknown speakers" if summary.speakers is None else f"{summary.speakers} speaker(s)"

@@ -23,7 +23,7 @@ class Folder:
     recordings: list[Path] = field(default_factory=list)
     tables: list[Path] = field(default_factory=list)
     label_files: list[Path] = field(default_factory=list)  # by their extension
-    children: list["Folder"] = field(default_factory=list)
+    children: list[Folder] = field(default_factory=list)
 
     @property
     def label(self) -> str:
@@ -38,10 +38,10 @@ class Folder:
     def is_empty(self) -> bool:
         return next(self.all_recordings(), None) is None
 
-    def reserved_children(self) -> list["Folder"]:
+    def reserved_children(self) -> list[Folder]:
         return [child for child in self.children if reserved(child.path.name)]
 
-    def other_children(self) -> list["Folder"]:
+    def other_children(self) -> list[Folder]:
         return [child for child in self.children if not reserved(child.path.name)]
 
 
@@ -177,5 +177,5 @@ def _contradicts(table: Path, words: set[str]) -> bool:
             for part in read_table(table).values()
             for entry in part
         )
-    except (CorpusError, OSError):
+    except CorpusError, OSError:
         return len(words) == 1

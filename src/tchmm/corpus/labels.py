@@ -88,7 +88,7 @@ def _textgrid_labels(file: Path) -> list[Label]:
     text = "\n".join([*lines[:2], "", *lines[2:], ""])  # praatio counts lines: the third alone is empty
     try:
         tiers = list(map(_tier, parseTextgridStr(text, includeEmptyIntervals=True)["tiers"]))
-    except (PraatioException, ValueError, LookupError, AttributeError, TypeError):
+    except PraatioException, ValueError, LookupError, AttributeError, TypeError:
         raise CorpusError(f"{file} is damaged, or is no TextGrid as text. In Praat, use Save as text file.") from None
     if named := [(match[1], labels) for name, labels in tiers if (match := _WORD_TIER.fullmatch(name))]:
         return [label._replace(speaker=speaker) for speaker, labels in named for label in labels]

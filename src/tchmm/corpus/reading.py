@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar, overload
+from typing import Any, Literal, overload
 
 from tchmm import checks
 from tchmm.audio.excerpts import Excerpt, Span, excerpts_of
@@ -20,7 +20,6 @@ from tchmm.sentence_texts import refuse_as_phrases, refuse_unspaced, sentences_o
 from tchmm.sentence_words import read_transcripts
 from tchmm.spelling import check_words, spelling_key
 
-Text = TypeVar("Text", str, list[str])  # a word or phrase, or a sentence
 _Part = Literal["train", "test"]
 _Source = Folder | list[Entry]
 _LAYOUTS = (
@@ -30,7 +29,7 @@ _LAYOUTS = (
 
 
 @dataclass(frozen=True)
-class Corpus(Generic[Text]):
+class Corpus[Text: (str, list[str])]:  # a word or phrase, or a sentence
     """Recordings, sorted by word and then by file. `words` and `speakers` have an item for each of `files`.
 
     A label, or a table's row with a start or an end, gives an `Excerpt`, which serves as a clip wherever a path does.
@@ -43,7 +42,7 @@ class Corpus(Generic[Text]):
     noise: list[Path | Excerpt] = field(default_factory=list)
     synthetic: bool = False
 
-    def subset(self, indices: Iterable[int]) -> "Corpus[Text]":
+    def subset(self, indices: Iterable[int]) -> Corpus[Text]:
         """The recordings at `indices`, with the same unknown speech and noise."""
         chosen = list(indices)
         return replace(

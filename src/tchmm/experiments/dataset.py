@@ -28,13 +28,13 @@ class Dataset:
     synthetic: bool = False
 
     @classmethod
-    def of_corpus(cls, corpus: Corpus[Any]) -> "Dataset":
+    def of_corpus(cls, corpus: Corpus[Any]) -> Dataset:
         return cls(corpus.files, corpus.words, corpus.speakers, None, corpus.unknown, corpus.noise, corpus.synthetic)
 
     @classmethod
     def of_lists(
         cls, items: Any, labels: Iterable[Hashable] | None, groups: Iterable[Hashable] | None, sample_rate: float | None
-    ) -> "Dataset":
+    ) -> Dataset:
         listed = as_clips(items, "the data")
         if not listed:
             raise InputError("there are no clips or sequences")
@@ -51,7 +51,7 @@ class Dataset:
     def is_audio(self) -> bool:
         return self.sample_rate is not None or is_stored(self.items[0])
 
-    def subset(self, indices: Sequence[int]) -> "Dataset":
+    def subset(self, indices: Sequence[int]) -> Dataset:
         items, labels = ([column[i] for i in indices] for column in (self.items, self.labels))
         return replace(self, items=items, labels=labels, groups=self.groups and [self.groups[i] for i in indices])
 
@@ -59,16 +59,16 @@ class Dataset:
         groups = encode_labels(self.groups, len(self.items), "groups")[1] if self.groups else None
         return encode_labels(self.labels, len(self.items), "labels")[1], groups
 
-    def _parted(self, masks: list[Bools]) -> list[tuple["Dataset", "Dataset"]]:
+    def _parted(self, masks: list[Bools]) -> list[tuple[Dataset, Dataset]]:
         if not any(mask.any() for mask in masks):
             raise CorpusError("nothing can be held out to test on: every label has only one example. Record more.")
         return [(self.subset(np.flatnonzero(~m).tolist()), self.subset(np.flatnonzero(m).tolist())) for m in masks]
 
-    def folds(self, n_folds: int, seed: int) -> list[tuple["Dataset", "Dataset"]]:
+    def folds(self, n_folds: int, seed: int) -> list[tuple[Dataset, Dataset]]:
         """(training, test) pairs. Whole groups are tested, as far as that leaves every label in training."""
         return self._parted(held_out_folds(*self._numbers(), checks.whole_number(n_folds, "folds", 2), seed)[0])
 
-    def split(self, seed: int) -> tuple["Dataset", "Dataset"]:
+    def split(self, seed: int) -> tuple[Dataset, Dataset]:
         """One of those pairs, with about a quarter to test. It shares no group, unless there is only one."""
         labels, groups = self._numbers()
         held = held_out_part(labels, groups, TEST_FOLDS, seed)[0]

@@ -1,7 +1,5 @@
 """`tchmm.evaluate`: one recognizer's accuracy, rejection and load over noises and SNRs, and its false words."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace

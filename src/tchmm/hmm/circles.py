@@ -1,7 +1,5 @@
 """Which rules of a grammar refer to each other in a circle, and whether a finite graph can hold that."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter

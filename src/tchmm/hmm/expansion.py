@@ -1,7 +1,5 @@
 """Rules written out as one graph, with empty arcs that carry the weights and the tags."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from enum import Enum
 from itertools import pairwise

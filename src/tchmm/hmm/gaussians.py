@@ -46,7 +46,8 @@ def floored_weights(counts: Floats) -> Floats:
 def sum_by_label(rows: Floats, labels: Ints, n_labels: int) -> Floats:
     members = np.zeros((n_labels, len(rows)), rows.dtype)
     members[labels, np.arange(len(rows))] = 1
-    return members @ rows
+    sums: Floats = members @ rows
+    return sums
 
 
 def nearest(points: Floats, centres: Floats) -> Ints:

@@ -57,7 +57,7 @@ def _extremes(examples: Sequence[Floats]) -> Floats:
 
 def usual_range(sequences: Sequence[Floats], labels: Ints) -> Range:
     members = (np.flatnonzero(labels == label) for label in range(labels.max() + 1))
-    extremes = np.array([_extremes([sequences[i] for i in own[:: len(own) // SAMPLE + 1]]) for own in members])
+    extremes = np.array([_extremes([sequences[i] for i in own[:: len(own) // SAMPLE + 1].tolist()]) for own in members])
     low, high = extremes[:, 0].min(axis=0), extremes[:, 1].max(axis=0)
     # Where a dimension is usually constant, nothing gives a scale, and any event may be signal.
     reach = np.where(high > low, REACH * (high - low), np.inf)

@@ -1,7 +1,5 @@
 """A grammar in JSGF, as a graph of a model's words and the tags of its sentences."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import defaultdict

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tchmm.errors import GrammarError
 from tchmm.spelling import clean
@@ -52,7 +52,7 @@ class Tagged(NamedTuple):
     tag: str
 
 
-Part: TypeAlias = Words | Reference | Series | Choice | Repeat | Weighted | Tagged
+type Part = Words | Reference | Series | Choice | Repeat | Weighted | Tagged
 
 
 class Rule(NamedTuple):

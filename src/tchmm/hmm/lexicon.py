@@ -3,8 +3,6 @@
 A *token* is the spelling key of one word, or of a whole quoted phrase that is an entry.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 

@@ -93,7 +93,7 @@ class _Builder:
         self.fill(node, node, BACKGROUND)
         self.fill(node, node, OTHER_SPEECH, weight=-self._costs.speech)
 
-    def network(self) -> "kernels.chains.Network":
+    def network(self) -> kernels.chains.Network:
         """Fillers come first, so that they win ties and a word ends as soon as it can."""
         chains, graph = self._chains, self._graph
         opening, later = np.flatnonzero(graph.sources == 0), np.flatnonzero((graph.sources > 0) | (1 in self.inner))
@@ -118,7 +118,7 @@ class _Builder:
         )
 
 
-def for_one_word(chains: WordChains, alpha: float | None) -> "kernels.chains.Network":
+def for_one_word(chains: WordChains, alpha: float | None) -> kernels.chains.Network:
     """A path must say one word, with nothing but the background around it."""
     builder = _Builder(chains, one_of(np.arange(len(chains.offsets) - 1)), alpha, Costs(0.0, 0.0))
     builder.ends[0] = -np.inf
@@ -127,7 +127,7 @@ def for_one_word(chains: WordChains, alpha: float | None) -> "kernels.chains.Net
     return builder.network()
 
 
-def for_clips(chains: WordChains, graph: WordGraph, alpha: float | None, costs: Costs) -> "kernels.chains.Network":
+def for_clips(chains: WordChains, graph: WordGraph, alpha: float | None, costs: Costs) -> kernels.chains.Network:
     """A sentence or none, with any other sound around its words."""
     builder = _Builder(chains, graph, alpha, costs)
     for node in (0, *builder.inner):
@@ -137,7 +137,7 @@ def for_clips(chains: WordChains, graph: WordGraph, alpha: float | None, costs: 
 
 def for_streams(
     chains: WordChains, graph: WordGraph, alpha: float | None, costs: Costs, pauses: Pauses, anywhere: bool
-) -> "kernels.chains.Network":
+) -> kernels.chains.Network:
     """Sentences, each of which a pause ends; or, if they may lie `anywhere`, other speech."""
     builder, going_on = _Builder(chains, graph, alpha, costs), set((graph.sources + 1).tolist())
     builder.pass_over(0)

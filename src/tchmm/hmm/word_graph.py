@@ -3,23 +3,18 @@
 Weights are logs, at most 0. A sentence's weight is that of its best path, and nothing here changes it.
 """
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Hashable, ItemsView, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from heapq import heappop, heappush
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from tchmm import limits
 from tchmm.arrays import Floats, Ints
 from tchmm.errors import LimitError
-
-Label = TypeVar("Label", bound=Hashable)
-Key = TypeVar("Key")
 
 
 class WordGraph(NamedTuple):
@@ -33,7 +28,7 @@ class WordGraph(NamedTuple):
 
 
 @dataclass
-class Network(Generic[Label]):
+class Network[Label: Hashable]:
     """A graph in the making, which starts at node 0."""
 
     arcs: list[dict[tuple[Label, int], float]]  # from each node: the weight of each label and target
@@ -62,7 +57,7 @@ class Budget:
     def __init__(self) -> None:
         self._left = limits.GRAMMAR_STEPS
 
-    def counted(self, arcs: dict[Key, float]) -> ItemsView[Key, float]:
+    def counted[Key](self, arcs: dict[Key, float]) -> ItemsView[Key, float]:
         self._left -= 1 + len(arcs)
         if self._left < 0:
             raise LimitError(
@@ -80,7 +75,7 @@ def as_word_graph(network: Network[int]) -> WordGraph:
     return WordGraph(sources, targets, words, np.array([arc[3] for arc in arcs]), np.array(network.ends))
 
 
-def without_empty_arcs(network: Network[Label | None], budget: Budget) -> Network[Label]:
+def without_empty_arcs[Label: Hashable](network: Network[Label | None], budget: Budget) -> Network[Label]:
     """Each node takes over the words and the ends that its arcs labelled None lead to."""
     network = _merged(_trimmed(network), budget)  # or each word of a loop would get its own copy of the loop
     result: Network[Label] = Network.of_size(len(network.arcs))
@@ -100,7 +95,7 @@ def without_empty_arcs(network: Network[Label | None], budget: Budget) -> Networ
     return _trimmed(result)
 
 
-def reduced(network: Network[Label], budget: Budget) -> Network[Label]:
+def reduced[Label: Hashable](network: Network[Label], budget: Budget) -> Network[Label]:
     """Without dead nodes, and with those merged that have the same future or the same past."""
     network = _trimmed(network)
     while True:
@@ -110,7 +105,7 @@ def reduced(network: Network[Label], budget: Budget) -> Network[Label]:
         network = smaller
 
 
-def _reversed(network: Network[Label]) -> Network[Label]:
+def _reversed[Label: Hashable](network: Network[Label]) -> Network[Label]:
     """Its paths end at node 0."""
     result: Network[Label] = Network.of_size(len(network.arcs))
     result.ends[0] = 0.0
@@ -119,7 +114,7 @@ def _reversed(network: Network[Label]) -> Network[Label]:
     return result
 
 
-def _reachable(network: Network[Label], starts: Iterable[int]) -> set[int]:
+def _reachable[Label: Hashable](network: Network[Label], starts: Iterable[int]) -> set[int]:
     seen = set(starts)
     waiting = list(seen)
     while waiting:
@@ -129,13 +124,13 @@ def _reachable(network: Network[Label], starts: Iterable[int]) -> set[int]:
     return seen
 
 
-def _trimmed(network: Network[Label]) -> Network[Label]:
+def _trimmed[Label: Hashable](network: Network[Label]) -> Network[Label]:
     nodes = range(len(network.arcs))
     live = _reachable(network, [0]) & _reachable(_reversed(network), filter(network.can_end, nodes))
     return _grouped(network, {node: node for node in sorted(live)}) if live else Network.of_size(1)
 
 
-def _grouped(network: Network[Label], groups: dict[int, int]) -> Network[Label]:
+def _grouped[Label: Hashable](network: Network[Label], groups: dict[int, int]) -> Network[Label]:
     """A node for each group, the first of which holds the start. Nodes in no group are dropped."""
     numbers: dict[int, int] = {}
     new = {node: numbers.setdefault(group, len(numbers)) for node, group in groups.items()}
@@ -148,13 +143,13 @@ def _grouped(network: Network[Label], groups: dict[int, int]) -> Network[Label]:
     return result
 
 
-def _merged(network: Network[Label], budget: Budget) -> Network[Label]:
+def _merged[Label: Hashable](network: Network[Label], budget: Budget) -> Network[Label]:
     """Pasts come first: a list of sentences then becomes a tree, whose equal branches give the least graph."""
     network = _grouped(network, dict(enumerate(_alike(_reversed(network), network, budget))))
     return _grouped(network, dict(enumerate(_alike(network, _reversed(network), budget))))
 
 
-def _alike(network: Network[Label], backwards: Network[Label], budget: Budget) -> Sequence[int]:
+def _alike[Label: Hashable](network: Network[Label], backwards: Network[Label], budget: Budget) -> Sequence[int]:
     """Each node's group, such that the nodes of a group end alike and have like arcs into the same groups.
 
     All start in one group. A node is looked at again only when one that it leads to has moved to a new group.

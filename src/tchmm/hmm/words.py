@@ -40,7 +40,7 @@ class WordModels:
     n_best: int = 0
 
     @cached_property
-    def compiled(self) -> "kernels.vocabulary.Vocabulary":
+    def compiled(self) -> kernels.vocabulary.Vocabulary:
         tables = self.offsets, self.transitions, self.slots, self.centre, self.scale, self.weights, self.bias
         return kernels.vocabulary.Vocabulary(*tables, self.codeword_weights, self.n_best)
 
@@ -59,13 +59,13 @@ class WordModels:
         return slice(self.offsets[word], self.offsets[word + 1])
 
     @cached_property
-    def _alone(self) -> dict[int, "WordModels"]:
+    def _alone(self) -> dict[int, WordModels]:
         return {}
 
-    def only(self, word: int) -> "WordModels":
+    def only(self, word: int) -> WordModels:
         return self._alone.get(word) or self._alone.setdefault(word, self._cut_out(word))
 
-    def _cut_out(self, word: int) -> "WordModels":
+    def _cut_out(self, word: int) -> WordModels:
         own = self.states(word)
         model = replace(self, offsets=self.offsets[word : word + 2] - own.start)
         model = replace(model, transitions=self.transitions[own], slots=self.slots[own])

@@ -32,9 +32,9 @@ def plot_confusions(records: Sequence[Record]) -> Figure:
     axes = figure.subplots()
     axes.imshow(shares**0.4, cmap="Blues", vmin=0, vmax=1)  # the root lets rare errors show
     if len(words) <= 64:
-        for said, heard in np.argwhere(counts):
+        for said, heard in np.argwhere(counts).tolist():
             colour = "white" if shares[said, heard] > 0.3 else "black"
-            axes.text(heard, said, counts[said, heard], ha="center", va="center", size="small", color=colour)
+            axes.text(heard, said, str(counts[said, heard]), ha="center", va="center", size="small", color=colour)
         axes.set_xticks(range(len(words)), map(literal, words), rotation=60, ha="right", rotation_mode="anchor")
         axes.set_yticks(range(len(words)), map(literal, words))
     where = condition_name(records[0]) if len(records) == 1 else f"{len(records)} conditions together"

@@ -54,7 +54,7 @@ class Layer:
     bias: Floats
 
     @classmethod
-    def of(cls, weights: Floats, bias: Floats) -> "Layer":
+    def of(cls, weights: Floats, bias: Floats) -> Layer:
         scale = (np.abs(weights).max(axis=-1) / 127 + 1e-9).astype(np.float32)
         return cls(np.round(weights / scale[..., None]).astype(np.int8), scale, bias.astype(np.float32))
 
@@ -87,7 +87,7 @@ class EncoderAcoustics:
         return count_columns(len(self.output.bias) - FIRST_STATE)
 
     @cached_property
-    def _scorer(self) -> "kernels.acoustics.Scorer":
+    def _scorer(self) -> kernels.acoustics.Scorer:
         layers = self.hidden.padded(HIDDEN), self.output.padded(self.n_columns), self.encoder.arrays["clarity"]
         return kernels.acoustics.Scorer(
             upsampled_analyser(self.sample_rate, WIDE_RATE, N_BANDS), self.encoder.compiled, *layers

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
-from typing import TypeVar
 
 from tchmm.arrays import Floats
 from tchmm.audio.reading import Clip, as_clips, read_clip
@@ -13,10 +12,8 @@ BATCH_CLIPS = 32
 BATCH_SAMPLES = 1 << 20
 BATCHES_A_THREAD = 32  # between two yields
 
-Value = TypeVar("Value")
 
-
-def map_batches(
+def map_batches[Value](
     function: Callable[[list[Floats]], Sequence[Value]],
     clips: Sequence[Clip],
     sample_rate: float | None,

@@ -66,7 +66,7 @@ class Aligner:
         self._precision = np.linalg.inv(encoder.covariance("speech") + 0.02 * np.eye(len(encoder.usual_speech)))
         self._speech = [_clear_speech(encoder.speech_odds(take.features), DOUBT[len(take.words) > 1]) for take in takes]
         self._words = np.concatenate([take.words for take in takes])
-        spoken = list(map(self._spoken_steps, takes, self._speech))
+        spoken = list(map(self._spoken_steps, takes, self._speech, strict=True))
         lengths = self._guess_lengths(np.array([len(steps) for steps in spoken]), n_words)
         shares = (np.cumsum(lengths[list(take.words)]) for take in takes)
         cuts = [

@@ -40,7 +40,7 @@ def against_both(one: Floats, other: Floats) -> Floats:
 def doubts(rows: Floats, setting: Setting, lead: float) -> list[float]:
     """What tells that a grammar's sentence is not all that was said: `lead`, and speech beside or between its words."""
     beside = rows[:, Field.ELSEWHERE] if setting == Setting.CLIP else rows[:, Field.BEFORE : Field.ELSEWHERE]
-    return [lead, 0.0 if setting == Setting.ANYWHERE else beside.max() ** 0.5]
+    return [lead, 0.0 if setting == Setting.ANYWHERE else float(beside.max()) ** 0.5]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ class Calibration:
     least_speech: float  # log odds, that a clip must hold somewhere
     most_speech_beside: float  # and that it may hold beside its word
 
-    def shifted(self, against_speech: Floats) -> "Calibration":
+    def shifted(self, against_speech: Floats) -> Calibration:
         """By some log odds for each setting."""
         return replace(self, priors=(self.priors + np.outer(against_speech, [1, 0])).astype(np.float32))
 

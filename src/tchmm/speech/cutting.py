@@ -93,7 +93,7 @@ def find_parts(samples: Floats, rate: int, text: str = "") -> Parts | None:
     cuts = [list(pairwise([0, *((way[1:, 0] + way[:-1, 1] + 2) // 2 * hop).tolist(), len(samples)])) for way in ways]
     outline_of = cache(lambda first, stop: outline(samples[first:stop], rate))
     outlines = [[outline_of(*ends) for ends in way] for way in cuts]
-    gaps = np.array(list(map(_unlikeness, outlines, ways)))
+    gaps = np.array(list(map(_unlikeness, outlines, ways, strict=True)))
     doubts = gaps / [_allowed(way, len(words)) for way in ways]
     good = (doubts < 1) & (gaps < 2 * gaps.min() + 0.08)
     best = int(good.argmax() if good.any() else doubts.argmin())

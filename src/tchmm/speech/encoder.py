@@ -1,7 +1,5 @@
 """The pretrained encoder, as data. `pretraining/` makes it, and `_kernels/encoder.pyx` runs it."""
 
-from __future__ import annotations  # or naming a Generator would load numpy.random at every start
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property

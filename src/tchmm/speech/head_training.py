@@ -154,7 +154,9 @@ class HeadTrainer:
         if self._group_size >= len(words):
             return words, np.arange(offsets[-1])
         words = np.union1d(*(self._rng.permutation(some)[: self._group_size // 2] for some in (heard, words)))
-        return words, np.concatenate([np.arange(FIRST_STATE), *map(np.arange, offsets[words], offsets[words + 1])])
+        return words, np.concatenate(
+            [np.arange(FIRST_STATE), *map(np.arange, offsets[words], offsets[words + 1], strict=True)]
+        )
 
     def _lesson(self, steps: Steps, chosen: Ints, rows: Ints, shares: Floats) -> Lesson:
         rng, teacher = self._rng, self._teacher

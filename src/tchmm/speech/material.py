@@ -136,7 +136,7 @@ class Material:
             rng, n = np.random.default_rng([*seed, number]), SCENES_AT_ONCE
             takes = rng.choice(len(chances), n_drawn, p=chances)
             takes = takes[np.argsort(~joinable[takes], kind="stable")]
-            sizes = rng.integers(2, 4, min(int(JOINED_SHARE * n), joinable[takes].sum() // 3))
+            sizes = rng.integers(2, 4, min(int(JOINED_SHARE * n), int(joinable[takes].sum()) // 3))
             sizes = np.append(sizes, np.ones(len(takes) - sizes.sum(), int))
             n = len(sizes)
             snrs = np.where(rng.random(n) < QUIET_SHARE, rng.uniform(25, 60, n), LOWEST_SNR + 30 * rng.random(n) ** 1.2)

@@ -1,7 +1,5 @@
 """What a model keeps of its takes, so that it can learn more without them: a Gaussian for each state, and no audio."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -89,7 +89,7 @@ class PaperEngine:
         slots = scale_slots(self.slots_of(word), len(sequence), alpha)
         return Trellis(times, self.models.emissions(sequence, word), slots, align(alpha), align(None))
 
-    def listener(self, alpha: float | None) -> "EndpointListener":
+    def listener(self, alpha: float | None) -> EndpointListener:
         return EndpointListener(self, alpha)
 
 

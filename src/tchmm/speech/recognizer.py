@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from tchmm.hmm.grammar import Grammar
     from tchmm.speech.stream import Stream
 
-GrammarSource: TypeAlias = "str | os.PathLike[str] | Grammar"
+type GrammarSource = str | os.PathLike[str] | Grammar
 
 
 @dataclass(frozen=True)

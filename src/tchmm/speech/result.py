@@ -42,7 +42,7 @@ class Result:
     _words: tuple[str, ...] = field(repr=False)
     _probabilities: Floats = field(repr=False, compare=False)
     tags: tuple[str, ...] = ()
-    words: tuple["Result", ...] = ()
+    words: tuple[Result, ...] = ()
 
     @cached_property
     def ranking(self) -> list[tuple[str, float]]:
@@ -79,7 +79,7 @@ def results_heard(heard: Heard, words: tuple[str, ...], origin: float, latest: f
 
 
 def sentence_of(
-    heard: Heard | None, words: tuple[str, ...], grammar: "Grammar | None", seconds: float, threshold: float, count: int
+    heard: Heard | None, words: tuple[str, ...], grammar: Grammar | None, seconds: float, threshold: float, count: int
 ) -> Sentence:
     """A grammar's sentence is accepted whole. Without one, a word stays if some word was likely enough said there."""
     sentence = Sentence()
@@ -91,7 +91,7 @@ def sentence_of(
     return sentence
 
 
-def sentence_result(heard: Heard, words: list[Result], grammar: "Grammar") -> Result:
+def sentence_result(heard: Heard, words: list[Result], grammar: Grammar) -> Result:
     text, tags = Sentence(words).text, grammar.tags(heard.numbers)
     whole = replace(words[0], word=text, confidence=heard.confidence, end=words[-1].end, tags=tags, words=tuple(words))
     return replace(whole, _words=(text,), _probabilities=np.ones(1))

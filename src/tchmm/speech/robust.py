@@ -62,10 +62,10 @@ class RobustEngine:
         self.acoustics.check(int(self.chains.offsets[-1]))
 
     @cached_property
-    def _networks(self) -> dict[Hashable, "Network"]:
+    def _networks(self) -> dict[Hashable, Network]:
         return {}
 
-    def _network(self, key: Hashable, make: Callable[[], "Network"]) -> "Network":
+    def _network(self, key: Hashable, make: Callable[[], Network]) -> Network:
         if (network := self._networks.get(key)) is None:
             if len(self._networks) >= KEPT_NETWORKS:
                 self._networks.clear()
@@ -76,11 +76,11 @@ class RobustEngine:
         """Speech is free where words lie in talk; and under a grammar, whose words would stretch over an extra one."""
         return Costs(self.word_cost, 0.0 if speech_is_free else self.word_cost)
 
-    def _for_one_word(self, alpha: float | None) -> "Network":
+    def _for_one_word(self, alpha: float | None) -> Network:
         return self._network(alpha, lambda: networks.for_one_word(self.chains, alpha))
 
-    def _for_sentences(self, grammar: "Grammar | None", alpha: float | None, speech_is_free: bool) -> "Network":
-        def make() -> "Network":
+    def _for_sentences(self, grammar: Grammar | None, alpha: float | None, speech_is_free: bool) -> Network:
+        def make() -> Network:
             graph = grammar.graph if grammar else networks.any_order(self._words)
             return networks.for_clips(self.chains, graph, alpha, self._costs(speech_is_free))
 
@@ -131,7 +131,7 @@ class RobustEngine:
         (probabilities, own), (start, end) = self.among_rivals(rows), self._times(rows)
         counts = np.full(len(rows), log_additions)
         words = Evidence(probabilities, against_both(said, own), [None] * len(rows), start, end, counts, counts * 0)
-        confidence = 1.0 if whole is None else float(against_both(whole, own.min()))
+        confidence = 1.0 if whole is None else float(against_both(whole, own).min())
         return Heard(words, rows[:, WORD].astype(np.intp).tolist(), said, confidence)
 
     def word_heard(self, row: Floats, setting: Setting, log_additions: int) -> Heard:
@@ -162,7 +162,7 @@ class RobustEngine:
         lead, more_additions = self.lead(rows, scores, alpha)
         return self._heard(rows, *self.calibration.of_sentence(rows, setting, lead), log_additions + more_additions)
 
-    def search(self, prepared: Scores, grammar: "Grammar | None", alpha: float | None) -> list[tuple[Floats, int]]:
+    def search(self, prepared: Scores, grammar: Grammar | None, alpha: float | None) -> list[tuple[Floats, int]]:
         """The rows of each clip's words, and its log-additions."""
         network = self._for_sentences(grammar, alpha, grammar is not None)
         rows, clips = kernels.word_search.decode(network, *prepared, None, False)
@@ -170,7 +170,7 @@ class RobustEngine:
         return [(rows[first:stop], int(count)) for (first, stop), count in zip(bounds, clips[:, 0], strict=True)]
 
     def transcribe(
-        self, prepared: Scores, grammar: "Grammar | None", alpha: float | None
+        self, prepared: Scores, grammar: Grammar | None, alpha: float | None
     ) -> list[tuple[Heard | None, int]]:
         """Each clip's sentence and log-additions."""
 
@@ -218,11 +218,11 @@ class RobustEngine:
         return Pauses(*(max(round(max(length, self.pause) / self.acoustics.step_seconds), 1) for length in seconds))
 
     def word_stream(
-        self, alpha: float | None, grammar: "Grammar | None" = None, anywhere: bool = False, beam: float | None = None
-    ) -> "kernels.word_search.WordStream":
+        self, alpha: float | None, grammar: Grammar | None = None, anywhere: bool = False, beam: float | None = None
+    ) -> kernels.word_search.WordStream:
         pauses = self.pauses(grammar is not None)
 
-        def make() -> "Network":
+        def make() -> Network:
             graph = grammar.graph if grammar else networks.one_of(self._words)
             return networks.for_streams(
                 self.chains, graph, alpha, self._costs(grammar is not None or anywhere), pauses, anywhere
@@ -234,6 +234,6 @@ class RobustEngine:
         return kernels.word_search.WordStream(network, self.acoustics.n_columns, most_steps, beam)
 
     def listener(
-        self, alpha: float | None, grammar: "Grammar | None" = None, anywhere: bool = False, beam: float | None = None
+        self, alpha: float | None, grammar: Grammar | None = None, anywhere: bool = False, beam: float | None = None
     ) -> RobustListener:
         return RobustListener(self, alpha, grammar, anywhere, beam)

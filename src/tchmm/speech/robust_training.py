@@ -172,9 +172,9 @@ def train_robust(
     with one_blas_thread():
         trainer, everything, tuning = _Trainer(course, seed, n_jobs, progress), np.arange(len(course.takes)), None
         suspects = trainer.suspects()
-        trusted = np.setdiff1d(everything, suspects)
+        trusted = np.delete(everything, suspects)
         held, by_group = (trusted[:0], False) if course.base else trainer.held_out(trusted)
-        heard = np.setdiff1d(trusted, held)
+        heard = trusted[~np.isin(trusted, held)]
         engine = trainer.run(0, heard, trusted)
         assert isinstance(engine.acoustics, EncoderAcoustics)
         trainer.realign(engine.acoustics, everything.tolist())

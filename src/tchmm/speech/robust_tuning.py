@@ -111,7 +111,7 @@ class Examiner:
             alpha = choose_alpha(lambda a: engine.word_scores(rows_at(a)), words, MOST_SHARPNESS, 0)
             rows = rows_at(alpha)
             right = (rows[:, WORD] == words) & (rows[:, STOP] > 0) & (np.arange(len(rows)) < n_quiet)
-            above_usual = (rows[right, Field.OVER_SPEECH] - USUAL_FIT).sum() / max(right.sum(), 1)
+            above_usual = float((rows[right, Field.OVER_SPEECH] - USUAL_FIT).sum()) / max(int(right.sum()), 1)
             fit = above_usual * len(single) / (len(single) + FIT_EVIDENCE)
             calibration = usual_confidence().for_model(len(engine.chains.offsets) - 1, fit)
             if engine.word_scores(rows).shape[1] > 1:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import islice
 from numbers import Real
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,8 +17,6 @@ from tchmm.hmm.labels import as_label_list
 from tchmm.parallel import Progress, map_threads, pieces
 from tchmm.speech.engine import NARROW_RATE, WIDE_RATE
 from tchmm.spelling import check_words, clean
-
-Value = TypeVar("Value")
 
 
 @dataclass
@@ -37,7 +34,7 @@ class Take:
         """Of band powers: those in the span."""
         return self.features[:, self.span]
 
-    def parts(self, n_frames: int) -> list["Take"]:
+    def parts(self, n_frames: int) -> list[Take]:
         """The same take, with its speech cut into spans of at most `n_frames`."""
         if self.span is None or self.span.stop - self.span.start <= n_frames:
             return [self] if self.span else []
@@ -73,7 +70,7 @@ def read_texts(texts: Sequence[str | Sequence[str]]) -> list[tuple[str, ...]]:
     return [tuple(islice(words, len(sentence))) for sentence in sentences]
 
 
-def map_clips(
+def map_clips[Value](
     function: Callable[[int], Value], n_clips: int, n_jobs: int | None, progress: Progress, stage: str
 ) -> list[Value]:
     """`function` of each clip's index. Every clip is tried, and all that fail are named in one error."""

@@ -21,7 +21,7 @@ class Utterances(NamedTuple):
     spans: Ints  # (utterances, 2): first and stop frames
     levels: Floats  # the peak of each above the noise, in decibels
 
-    def no_fainter_than(self, level: float) -> "Utterances":
+    def no_fainter_than(self, level: float) -> Utterances:
         """Without those that are background to speech at `level`."""
         near = self.levels > level - BACKGROUND_DB
         return Utterances(self.spans[near], self.levels[near])

@@ -122,7 +122,7 @@ class Version1Acoustics:
         each = [self.scores(clip, MARGIN) for clip in clips]
         return Scores(np.concatenate(each), np.cumsum([0, *map(len, each)], dtype=np.intp))
 
-    def stream(self) -> "_Windows":
+    def stream(self) -> _Windows:
         return _Windows(self)
 
 
@@ -133,7 +133,8 @@ class _Windows:
         self._step, self._overhang = 2 * hop, length - hop
 
     def feed(self, samples: Floats, last: bool = False) -> Floats:
-        self._samples, rows = np.append(self._samples, samples), [np.zeros((0, self._acoustics.n_columns), np.float32)]
+        self._samples = np.append(self._samples, samples)
+        rows: list[Floats] = [np.zeros((0, self._acoustics.n_columns), np.float32)]
         while len(self._samples) >= (size := (self._n_past + BLOCK + FUTURE) * self._step + self._overhang):
             rows.append(self._acoustics.scores(self._samples[:size], 0)[self._n_past :][:BLOCK])
             n_dropped = max(self._n_past + BLOCK - PAST, 0)
@@ -159,7 +160,7 @@ def migrated(model: StoredModel) -> RobustEngine:
     usual = np.concatenate([share.cumsum() / share.sum() * len(share) * STEPS_A_STATE for share in shares])
     # As in version 2: it counts the ratio over each rival, and speech before and after.
     weights = np.array([(2.5, 0), (0, 1.5), *[(0, 0)] * 4, (-0.1, 0), (-0.1, 0)])
-    priors = np.array([[0, 0], [0, -3], [-2, -3], [2, 0]]) - [2.5 * (OTHER_BELOW - 0.6), 0]
+    priors = np.array([[0, 0], [0, -3], [-2, -3], [2, 0]]) - np.array([2.5 * (OTHER_BELOW - 0.6), 0])
     return RobustEngine(
         Version1Acoustics(model),
         WordChains(offsets, usual[:, None] * [0.6, 1.6] + [0, 3]),

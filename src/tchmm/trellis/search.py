@@ -47,7 +47,7 @@ class Search:
         n_columns = max(transitions.shape, default=1)
         if columns is not None:
             read = np.nan_to_num(kernels.arrays.real_numbers(columns, "columns"))
-            n_columns = int(min(read.max(initial=0), limits.ARRAY_VALUES)) + 1
+            n_columns = min(int(read.max(initial=0)), limits.ARRAY_VALUES) + 1
         self._search = kernels.streams.OpenSearch(n_columns, transitions, slots, log_start, log_end, columns, beam)
         self._lock = threading.Lock()  # the kernel runs without the GIL
         self._next_try = 0
