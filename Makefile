@@ -55,7 +55,7 @@ $(BIN)/python:
 
 # The build tools stay in the environment, so that a changed kernel rebuilds alone.
 $(VENV)/built: pyproject.toml $(KERNELS) | $(BIN)/python
-	$(BIN)/pip install --quiet "setuptools>=84" "Cython>=3.3" "numpy>=2.6"
+	$(BIN)/pip install --quiet "setuptools>=84" "Cython>=3.3" numpy
 	$(BIN)/pip install --quiet --no-build-isolation --editable .
 	touch $@
 

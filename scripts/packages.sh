@@ -1,6 +1,6 @@
 # Install outside the checkout, each time into a new environment, and run `tchmm compare`.
-# PYTHONS names two interpreters: the oldest for the source archive, and the newest for a git URL and for a wheel,
-# which gets the lowest dependencies and all tests.
+# PYTHONS names two interpreters: the oldest gets a wheel with the lowest dependencies, and a git URL; the newest gets
+# the source archive. All tests run on the wheel and on the archive.
 set -euo pipefail
 project="$(cd "$(dirname "$0")/.." && pwd)"
 read -r oldest newest <<<"${PYTHONS:-python3.14 python3.15}"
@@ -17,7 +17,7 @@ install() {
 }
 
 git clone --quiet "$project" clone
-"$newest" -m venv builder
+"$oldest" -m venv builder
 builder/bin/pip install --quiet build
 builder/bin/python -m build --outdir dist clone >build.log 2>&1 || { cat build.log; exit 1; }
 lowest=$(builder/bin/python - <<'PYTHON'
@@ -28,7 +28,9 @@ extras = project["optional-dependencies"]
 print(*(need.replace(">=", "==") for need in project["dependencies"] + extras["plot"] + extras["mic"] + extras["cluster"]))
 PYTHON
 )
-install wheel "$newest" dist/*.whl $lowest hmmlearn hypothesis jiwer pandas pytest pytest-xdist
-(cd clone && ../wheel/bin/pytest -q -n auto --dist loadfile)
-install archive "$oldest" dist/*.tar.gz
-install git "$newest" "git+file://$project"
+install wheel "$oldest" "$(echo dist/*.whl)[test]" $lowest
+install archive "$newest" "$(echo dist/*.tar.gz)[test]"
+for name in wheel archive; do
+    (cd clone && "../$name/bin/pytest" -q -n auto --dist loadfile)
+done
+install git "$oldest" "git+file://$project"
