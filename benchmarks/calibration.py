@@ -33,7 +33,7 @@ from tchmm.speech.confidence import (
 from tchmm.speech.robust_tuning import MOST_SHARPNESS, USUAL_FILE, usual_confidence
 
 # Log odds against each rival, beside a stream's; chosen by `listening.py --tuning` and `sentences.py --tuning`.
-ANYWHERE, IN_A_SENTENCE = (-1.25, -1.0), (3.6, 5.5)
+ANYWHERE, IN_A_SENTENCE = (-0.75, -1.0), (3.6, 5.5)
 LEAST_CLARITY, RIDGE = 0.2, 5e-4  # on how far the weights change with clarity
 FOR, AGAINST, ANY, NONE = (0, None), (None, 0), (None, None), (0, 0)
 # For each measure and rival.

@@ -66,8 +66,7 @@ def test_a_word_in_a_sentence_is_not_doubted_for_the_word_after_it(recognizer):
 
 def test_anywhere_finds_a_word_with_no_pause_around_it(recognizer):
     sounds = voice("train", words=(*WORDS, "two", "three", "eight"))
-    # Its confidence lies near the default threshold, on either side by the seed.
-    found = streamed(recognizer, [say("two three seven eight two", sounds)], anywhere=True, threshold=0.35)
+    found = streamed(recognizer, [say("two three seven eight two", sounds)], anywhere=True)
     assert [result.word for result in found] == ["seven"]
 
 
