@@ -31,5 +31,6 @@ CC=aarch64-linux-gnu-gcc LDSHARED="aarch64-linux-gnu-gcc -shared" _PYTHON_HOST_P
     SETUPTOOLS_EXT_SUFFIX=".cpython-${version/./}-aarch64-linux-gnu.so" \
     CFLAGS="-I$root/include/python$version" build_variant aarch64
 echo aarch64
-PYTHONPATH="$PWD/build/aarch64/lib:$root/site" qemu-aarch64 -L /usr/aarch64-linux-gnu "$root/bin/python" \
-    -m pytest -q tests/kernel
+# On qemu 7's default processor, NumPy's own matrix products come out wrong.
+PYTHONPATH="$PWD/build/aarch64/lib:$root/site" qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu \
+    "$root/bin/python" -m pytest -q tests/kernel
