@@ -13,6 +13,8 @@ from setuptools.command.build_ext import build_ext
 
 KERNELS = Path("src/tchmm/_kernels")
 SOURCES = [Path("src/tchmm/_viterbi.pyx"), *sorted(KERNELS.glob("*.pyx"))]
+SHARED = "tchmm._kernels.shared"  # Cython's memoryviews, compiled once and not in each kernel
+N_JOBS = min(os.cpu_count() or 1, 4)
 X86_FLAGS = {
     "avx2": ["-mavx2", "-mfma"],
     "avx512": ["-mavx2", "-mfma", "-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512vnni"],
@@ -47,7 +49,7 @@ class BuildApart(build_ext):
 
     def finalize_options(self):
         super().finalize_options()
-        self.parallel = self.parallel or min(os.cpu_count() or 1, 4)
+        self.parallel = self.parallel or N_JOBS
 
     def build_extension(self, ext):
         apart = copy(self)
@@ -72,8 +74,11 @@ def extension(name, sources, flags=()):
 
 
 def extensions():
+    kernels = [extension(".".join(source.with_suffix("").parts[1:]), [source.as_posix()]) for source in SOURCES]
     translated = cythonize(
-        [extension(".".join(source.with_suffix("").parts[1:]), [source.as_posix()]) for source in SOURCES],
+        [*kernels, extension(SHARED, ["shared.c"])],
+        shared_utility_qualified_name=SHARED,
+        nthreads=N_JOBS,
         build_dir="build/cython",
         include_path=["src"],
         compiler_directives=DIRECTIVES,
@@ -82,7 +87,7 @@ def extensions():
     wanted = os.environ.get("TCHMM_BUILDS", " ".join(builds)).split()
     for module in translated:
         name = module.name.rpartition(".")[2]
-        if name == "cpu":  # it chooses among the builds
+        if name in ("cpu", "shared"):  # these serve every build
             yield module
         else:
             yield from (extension(f"tchmm._kernels.{isa}.{name}", module.sources, builds[isa]) for isa in wanted)

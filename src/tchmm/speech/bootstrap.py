@@ -78,9 +78,8 @@ class Aligner:
             self._refine(WORD_ROUNDS)
             cuts = [self._steps_of_words(index) for index in range(len(takes))]
         sizes = np.array([len(steps) for own in cuts for steps in own])
-        self._spread_states(
-            cuts, np.array([np.median(sizes[self._words == w]) if w in self._words else 0 for w in range(n_words)])
-        )
+        usual = [float(np.median(sizes[self._words == w])) if w in self._words else 0 for w in range(n_words)]
+        self._spread_states(cuts, np.array(usual))
         self._refine(STATE_ROUNDS)
 
     @staticmethod

@@ -27,7 +27,7 @@ Kind = Literal["speech", "background"]
 def spread_of(steps: Floats) -> Floats:
     """A root of their covariance, in half precision."""
     variances, axes = np.linalg.eigh(np.cov(steps, rowvar=False))
-    spread: Floats = (axes * np.sqrt(np.maximum(variances, 0))).T.astype(np.float16)
+    spread: Floats = (axes * np.sqrt(variances.clip(0))).T.astype(np.float16)
     return spread
 
 

@@ -83,9 +83,8 @@ def voice_of(samples: Floats, rate: int, span: slice) -> Voice:
 
 def voice_gaps(voices: Sequence[Voice], pairs: Ints) -> Floats:
     """For each pair of voices, their distance: about 0.45 for one voice, and 0.8 for two."""
-    period, timbre, background, level = (
-        np.abs(np.subtract(*np.array(part)[pairs.T])) for part in zip(*voices, strict=True)
-    )
+    parts: list[Floats] = [np.array(part) for part in zip(*voices, strict=True)]
+    period, timbre, background, level = (abs(part[pairs[:, 0]] - part[pairs[:, 1]]) for part in parts)
     gaps: Floats = (
         0.9 * np.minimum(period, 0.4)  # beyond that it may be an error of an octave
         + 0.7 * np.sqrt((timbre**2).mean(axis=1))

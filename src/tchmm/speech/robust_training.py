@@ -126,8 +126,9 @@ class _Trainer:
             chains.slots[: len(base.chains.slots)] = base.chains.slots
         for word, durations in self.aligner.durations(takes.tolist()).items():
             # A few uneven takes can give a slot too long for a model file.
-            own, learned = chains.slots[chains.states(word)], np.minimum(learn_step_slots(durations), LONGEST_SLOT)
-            own[:, 0], own[:, 1] = np.minimum(own[:, 0], learned[:, 0]), np.maximum(own[:, 1], learned[:, 1])
+            own, learned = chains.slots[chains.states(word)], learn_step_slots(durations).clip(max=LONGEST_SLOT)
+            own[:, 0] = np.minimum(own[:, 0], learned[:, 0])
+            own[:, 1] = np.maximum(own[:, 1], learned[:, 1])
         return chains
 
     def _memory(self, steps: Steps) -> Memory:

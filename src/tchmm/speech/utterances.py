@@ -35,8 +35,9 @@ def hear_utterances(samples: Floats) -> Utterances:
     odds = encoder.speech_odds(encoder.of_samples([padded])[0]).repeat(FRAMES_A_STEP)[: len(power)]
     spans = join_runs(runs(odds > LEAST_ODDS), SHORTEST_PAUSE)
     spans = spans[[stop - first >= SHORTEST_UTTERANCE and odds[first:stop].max() > SURE_ODDS for first, stop in spans]]
-    peaks = np.array([np.percentile(power[first:stop], 85) for first, stop in spans])
-    return Utterances(spans, 10 * np.log10(np.maximum(peaks - low_level(power), 1e-20)))
+    peaks: list[float] = [float(np.percentile(power[first:stop], 85)) for first, stop in spans.tolist()]
+    above_noise: Floats = (np.array(peaks, power.dtype) - low_level(power)).clip(1e-20)
+    return Utterances(spans, 10 * np.log10(above_noise))
 
 
 def with_margins(span: Ints, others: Ints, seconds: float) -> tuple[float, float]:
