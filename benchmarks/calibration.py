@@ -174,6 +174,7 @@ def fit(models):
         "clear_weights": clear_weights,
         "priors": priors,
         "trait_weights": trait_weights,
+        "most_words": np.rint(np.exp(max(model.traits[0] for model in models.values()))).astype(int),
         "grammar_weights": fit_grammars(models),
         "sharpness": np.nanmean([model.sharpness for model in models.values()]),
     }

@@ -8,6 +8,7 @@ import tchmm
 from tchmm.audio.noise import add_noise, generated_noises, noise_piece, speech_power, word_span
 from tchmm.speech import robust_training
 from tchmm.speech.cutting import are_takes, cut_takes, find_parts
+from tchmm.speech.robust_tuning import usual_confidence
 
 pytestmark = pytest.mark.filterwarnings("error::tchmm.TakeWarning")
 
@@ -231,3 +232,9 @@ def test_all_unreadable_recordings_are_named_before_training(tmp_path):
 def test_bad_input_is_named(words, options, message):
     with pytest.raises(tchmm.TchmmError, match=message):
         tchmm.train([synthetic("train")[0][0], np.zeros(RATE)], words, sample_rate=RATE, **options)
+
+
+def test_the_prior_falls_with_the_words_only_as_far_as_it_was_fitted():
+    usual = usual_confidence()
+    few, most, more = (usual.for_model(n).priors[0, 0] for n in (2, usual.most_words, 1000))
+    assert few > most == more

@@ -39,18 +39,22 @@ class Usual(NamedTuple):
 
     calibration: Calibration
     trait_weights: Floats  # (settings, traits): how a model's traits move its priors against other speech
+    most_words: int  # of any model that it was fitted on
 
     def for_model(self, n_words: int, fit: float = 0.0) -> Calibration:
-        """Each word is one more chance for other speech to pass. And where words `fit` unusually well, one must too."""
-        return self.calibration.shifted(self.trait_weights @ [np.log(n_words), fit])
+        """Each word is one more chance for other speech to pass. And where words `fit` unusually well, one must too.
+
+        The fit says nothing of larger vocabularies, whose words share their sounds and so add fewer chances.
+        """
+        return self.calibration.shifted(self.trait_weights @ [np.log(min(n_words, self.most_words)), fit])
 
 
 @cache
 def usual_confidence() -> Usual:
     values = json.loads(USUAL_FILE.read_text())
     values |= {name: np.array(value, np.float32) for name, value in values.items() if isinstance(value, list)}
-    trait_weights = values.pop("trait_weights")
-    return Usual(Calibration(**values, least_speech=5, most_speech_beside=45), trait_weights)
+    trait_weights, most_words = values.pop("trait_weights"), values.pop("most_words")
+    return Usual(Calibration(**values, least_speech=5, most_speech_beside=45), trait_weights, most_words)
 
 
 def _scores(engine: RobustEngine, clips: Sequence[Floats]) -> Scores:
