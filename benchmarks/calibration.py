@@ -20,7 +20,6 @@ from tables import row, table
 import tchmm
 from tchmm.hmm.tuning import fit_sharpness
 from tchmm.speech.confidence import (
-    BESIDE,
     CLARITY,
     MEASURES,
     N_MEASURES,
@@ -34,6 +33,7 @@ from tchmm.speech.robust_tuning import MOST_SHARPNESS, USUAL_FILE, usual_confide
 
 # Log odds against each rival, beside a stream's; chosen by `listening.py --tuning` and `sentences.py --tuning`.
 ANYWHERE, IN_A_SENTENCE = (-0.75, -1.0), (3.6, 5.5)
+BESIDE = slice(int(Field.BEFORE) - MEASURES.start, None)  # of the measures: those that count only where a pause is due
 LEAST_CLARITY, RIDGE = 0.2, 5e-4  # on how far the weights change with clarity
 FOR, AGAINST, ANY, NONE = (0, None), (None, 0), (None, None), (0, 0)
 # For each measure and rival.

@@ -12,7 +12,6 @@ from tchmm.kernels import word_search
 Field = word_search.Field
 MEASURES = slice(int(Field.OVER_SPEECH), int(Field.ELSEWHERE))  # of a word's row
 N_MEASURES = MEASURES.stop - MEASURES.start
-BESIDE = slice(int(Field.BEFORE) - MEASURES.start, None)  # of the measures: those that count only where a pause is due
 CLARITY = slice(int(Field.CLARITY), int(Field.CLARITY) + 1)
 
 
