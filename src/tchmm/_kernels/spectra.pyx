@@ -6,7 +6,9 @@ float32: a band is exact to about 1e-7 of its frame's total power.
 from libc.string cimport memcpy, memset
 
 from tchmm._kernels.scratch cimport Scratch, new_scratch, note_work, release, take
-from tchmm._kernels.vector cimport LANES, vec, vec_gather, vec_load, vec_splat, vec_store, vec_sum, whole_vectors
+from tchmm._kernels.vector cimport (
+    LANES, vec, vec_gather, vec_load, vec_splat, vec_store, vec_sum, vec_transpose, whole_vectors,
+)
 
 import numpy as np
 
@@ -148,12 +150,20 @@ cdef class Analyser:
         return 0
 
     cdef void load_frames(self, const float* samples, vec* x) noexcept nogil:
-        cdef Py_ssize_t length = self.window.shape[0], hop = self.hop, i
+        cdef Py_ssize_t length = self.window.shape[0], hop = self.hop, block, i
         cdef const float* window = &self.window[0]
-        cdef vec total = vec_splat(0.0), emphasis = vec_splat(self.pre_emphasis), origin, before, now, offset
+        cdef vec total = vec_splat(0.0), emphasis = vec_splat(self.pre_emphasis), origin, part, before, now, offset
+        cdef vec[LANES] columns
         # Summing differences from the first sample keeps a constant signal exactly silent.
         origin = vec_gather(samples, hop)
-        for i in range(length):
+        for block in range(length // LANES):
+            vec_transpose(samples + block * LANES, hop, columns)
+            part = vec_splat(0.0)  # so that no block waits for the sum of the one before
+            for i in range(LANES):
+                x[block * LANES + i] = columns[i] - origin
+                part += columns[i] - origin
+            total += part
+        for i in range(length // LANES * LANES, length):
             x[i] = vec_gather(samples + i, hop) - origin
             total += x[i]
         offset = total * vec_splat((1.0 - self.pre_emphasis) / length)

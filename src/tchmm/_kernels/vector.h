@@ -73,6 +73,14 @@ typedef int32_t ivec;
 #define HALF_THE_LANES LIST_1
 #endif
 #define STRIDED(i) p[(i) * step]
+#define ZIPPED(i) (i) / 2 + (i) % 2 * LANES
+#if LANES == 1
+#define ZIP(a, b, first) (a)
+#elif defined(__clang__)
+#define ZIP(a, b, first) __builtin_shufflevector(a, b, EACH_LANE(ZIPPED, first))
+#else
+#define ZIP(a, b, first) __builtin_shuffle(a, b, (ivec){EACH_LANE(ZIPPED, first)})
+#endif
 
 PRIMITIVE vec vec_splat(float x) { return x - (vec){0}; }
 PRIMITIVE vec vec_load(const float *p) { return *(const vec *)p; }
@@ -81,6 +89,20 @@ PRIMITIVE vec vec_gather(const float *p, ptrdiff_t step) { (void)step; return (v
 PRIMITIVE ivec vec_bits(vec x) { ivec bits; memcpy(&bits, &x, sizeof x); return bits; }
 PRIMITIVE vec vec_from_bits(ivec bits) { vec x; memcpy(&x, &bits, sizeof x); return x; }
 PRIMITIVE vec vec_from_ints(ivec x) { return CONVERT(x, vec); }
+
+/* out[i] = vec_gather(p + i, step) for i < LANES, by shuffles in place of single loads. */
+PRIMITIVE void vec_transpose(const float *p, ptrdiff_t step, vec *out) {
+    vec rows[LANES], zipped[LANES + 1];
+    for (int i = 0; i < LANES; i++) rows[i] = vec_load(p + i * step);
+    for (int size = 1; size < LANES; size *= 2) {
+        for (int i = 0; i < LANES / 2; i++) {
+            zipped[2 * i] = ZIP(rows[i], rows[i + LANES / 2], 0);
+            zipped[2 * i + 1] = ZIP(rows[i], rows[i + LANES / 2], LANES);
+        }
+        for (int i = 0; i < LANES; i++) rows[i] = zipped[i];
+    }
+    for (int i = 0; i < LANES; i++) out[i] = rows[i];
+}
 
 PRIMITIVE float vec_sum(vec x) {
 #if defined(X86) && VECTOR_BYTES == 64

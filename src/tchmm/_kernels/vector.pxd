@@ -12,6 +12,7 @@ cdef extern from "vector.h" nogil:
     vec vec_load(const float* p)
     void vec_store(float* p, vec x)
     vec vec_gather(const float* p, Py_ssize_t step)
+    void vec_transpose(const float* p, Py_ssize_t step, vec* out)
     vec vec_max(vec a, vec b)
     vec vec_min(vec a, vec b)
     vec vec_if_greater(vec a, vec b, vec yes, vec no)
