@@ -12,13 +12,15 @@ from sentences import strings
 
 from tchmm.audio.noise import add_noise, noise_piece, speech_power, word_span
 from tchmm.audio.reading import read_clip
+from tchmm.audio.spectra import mel_analyser
 from tchmm.speech.confidence import Setting
-from tchmm.speech.encoder import pretrained
+from tchmm.speech.encoder import N_BANDS, pretrained
 
 WORD, OTHER_SPEECH, NO_SPEECH = range(3)
 # What each condition holds, where it is searched, and its weight: in all, or for long audio that of each word found.
 CONDITIONS = {
     "clean": (WORD, Setting.CLIP, 700),
+    "trimmed": (WORD, Setting.CLIP, 300),
     "10 dB": (WORD, Setting.CLIP, 500),
     "0 dB": (WORD, Setting.CLIP, 3000),
     "other words": (OTHER_SPEECH, Setting.CLIP, 1800),
@@ -63,7 +65,8 @@ SENTENCES = {
 
 
 def encoded(clips):
-    return pretrained().of_samples([np.pad(clip.astype(np.float32), (0, RATE // 16)) for clip in clips])
+    powers = mel_analyser(RATE, N_BANDS).powers_of([clip.astype(np.float32) for clip in clips])
+    return pretrained().of_powers(powers, as_scored=True)
 
 
 class Material(Listening):
@@ -118,6 +121,7 @@ class Material(Listening):
                 noise_piece(next(self.any_noise), n, self.rng) for n in self.rng.integers(RATE, 3 * RATE, 600)
             )
         change = {
+            "trimmed": lambda clip: clip[word_span(clip, RATE)],
             "10 dB": lambda clip: self._noisy(clip, 10),
             "0 dB": lambda clip: self._noisy(clip, 0),
             "other words in noise": lambda clip: self._noisy(clip, self.rng.uniform(0, 15)),
@@ -158,7 +162,7 @@ class Material(Listening):
             strangers = (pool[i][word_span(pool[i], RATE)] for i in self.rng.integers(len(pool), size=len(clips)))
             pairs = [(clip / clip.std(), other / other.std()) for clip, other in zip(clips, strangers, strict=True)]
             clips = [np.concatenate(pair[:: self.rng.choice([-1, 1])]) for pair in pairs]
-        clips = [np.pad(clip, RATE // 4) for clip in clips]
+        clips = [np.pad(clip, margin) for clip, margin in zip(clips, cycle([0, RATE // 4]))]
         clips = clips if kind.snr is None else [self._noisy(clip, kind.snr) for clip in clips]
         return words, list(zip(encoded(clips), own.words, strict=True))
 

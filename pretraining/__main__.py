@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from pretraining import clarity, details, export, other_sound, sounds, speech, teacher, training
+from pretraining import clarity, details, export, other_sound, rest, sounds, speech, teacher, training
 from pretraining.scenes import N_FRAMES, N_STEPS, Scenes, Source
 from pretraining.shelf import Shelf, shelve
-from tchmm.speech.encoder import N_BANDS, PRETRAINED, Encoder
+from tchmm.speech.encoder import N_BANDS, NEVER_AT_REST, PRETRAINED, Encoder
 
 SHARES = {"readers": 0.24, "learners": 0.42, "piper": 0.17, "flite": 0.05, "espeak": 0.12}  # of the scenes
 REAL = ("readers", "learners")
@@ -91,8 +91,9 @@ def main() -> None:
     scenes.rng = np.random.default_rng(0)
     dry = np.zeros((N_DESCRIBED, N_FRAMES, N_BANDS), np.float32)
     sample = [scenes.scene(np.zeros((N_STEPS, units.shape[1])), alone).T for alone in dry]
-    arrays = export.arrays_of(trained, units.shape[1])
+    arrays = export.arrays_of(trained, units.shape[1]) | NEVER_AT_REST
     arrays |= details.principal(arrays, sample[: N_DESCRIBED // 5])
+    arrays |= rest.fit(trained, Encoder(arrays), sample[: N_DESCRIBED // 5])
     arrays |= clarity.fit(Encoder(arrays), sample[::2], [alone.T for alone in dry[::2]])
     generated = [source.shelf for name, source in zip(SHARES, scenes.sources, strict=True) if name not in REAL]
     np.savez_compressed(arguments.output, **arrays, **other_sound.describe(Encoder(arrays), sample, generated))

@@ -19,7 +19,7 @@ def _delays(x: Tensor, n_taps: int) -> list[Tensor]:
     return [padded[:, tap : tap + x.shape[1]] for tap in range(n_taps)]
 
 
-def _normalised(x: Tensor) -> Tensor:
+def normalised(x: Tensor) -> Tensor:
     return (x * torch.rsqrt(x.square().mean(dim=-1, keepdim=True) + 1e-6)).clamp(-MOST_NORMALISED, MOST_NORMALISED)
 
 
@@ -35,7 +35,7 @@ class Block(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         delayed = _delays(x, BLOCK_TAPS)
         filtered = sum(tap * values for tap, values in zip(self.taps, delayed, strict=True))
-        return delayed[self.centre] + self.narrow(self.widen(_normalised(filtered)).clamp(0, MOST_HIDDEN))
+        return delayed[self.centre] + self.narrow(self.widen(normalised(filtered)).clamp(0, MOST_HIDDEN))
 
 
 class Encoder(nn.Module):
@@ -54,7 +54,14 @@ class Encoder(nn.Module):
             nn.init.zeros_(block.narrow.weight)
             nn.init.zeros_(block.narrow.bias)
 
-    def forward(self, inputs: Tensor) -> Tensor:
+    def rows(self, inputs: Tensor) -> list[Tensor]:
+        """The output of the stem, and of each block."""
         levels = (inputs.clamp(0, MOST_INPUT) * (127 / MOST_INPUT)).round() * (MOST_INPUT / 127)
         # Centred and scaled for the optimiser's sake.
-        return _normalised(self.blocks(self.stem(3 * torch.cat(_delays(levels, STEM_TAPS), dim=2) - 1).float()))
+        rows = [self.stem(3 * torch.cat(_delays(levels, STEM_TAPS), dim=2) - 1).float()]
+        for block in self.blocks:
+            rows.append(block(rows[-1]))
+        return rows
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return normalised(self.rows(inputs)[-1])

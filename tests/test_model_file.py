@@ -30,13 +30,15 @@ import tchmm
 from tchmm.speech import model_engines, version_1
 from tchmm.speech import recognizer as recognizer_module
 from tchmm.speech.encoder import FEWEST_WORDS, MOST_UNITS, MOST_WORD_STEPS
-from tchmm.speech.model_schema import ENCODER
+from tchmm.speech.model_schema import ENCODER, VERSION
 
 CLIP = synthetic("test")[0][0]
 ROBUST = RELEASED / "version-1-robust.tchmm"
+LAYER_PARTS = ("weights", "scale", "bias")
 CONFIDENCES = {  # on the first hard clips, by version
     2: [0.96, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.99, 0.0, 1.0, 0.83],
     3: [0.93, 1.0, 1.0, 0.98, 0.99, 1.0, 0.99, 0.99, 0.98, 0.01, 1.0, 0.66],
+    4: [0.97, 0.99, 1.0, 0.99, 1.0, 1.0, 1.0, 1.0, 0.99, 0.58, 1.0, 0.94],
 }
 
 
@@ -82,7 +84,7 @@ def test_released_models_keep_their_accuracy_on_hard_clips(name):
     assert hard_clips.accuracy(name) >= json.loads(hard_clips.RECORD.read_text())[name]["accuracy"] - 1
 
 
-@pytest.mark.parametrize("version", [2, 3, 4])
+@pytest.mark.parametrize("version", [2, 3, 4, 5])
 def test_released_models_on_the_encoder_still_hear_their_words(version):
     recognizer, (clips, said, _) = tchmm.load(RELEASED / f"version-{version}-robust.tchmm"), synthetic("test")
     assert [result.word for result in recognizer.recognize_many(clips, RATE)] == said
@@ -101,7 +103,7 @@ def test_a_migrated_model_is_as_confident_as_it_was_and_is_saved_whole(tmp_path,
     assert_it_learns(again, CLIP, RATE)
 
 
-@pytest.mark.parametrize("path", sorted(RELEASED.glob("version-[14]-*.tchmm")), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("version-[15]-*.tchmm")), ids=lambda path: path.name)
 def test_released_models_are_written_byte_for_byte(path, tmp_path):
     tchmm.load(path).save(tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == path.read_bytes()
@@ -133,7 +135,7 @@ DAMAGE = {
     "another zip": (lambda: zipped("a.txt", "a"), "not a tchmm model"),
     "cut": (lambda: ROBUST.read_bytes()[:-999], "damaged"),
     "a flipped bit": (lambda: bytes(b ^ (i == 50_000) for i, b in enumerate(ROBUST.read_bytes())), "damaged"),
-    "newer": (lambda: edited(ROBUST, "version", lambda _: 5), "newer tchmm"),
+    "newer": (lambda: edited(ROBUST, "version", lambda _: VERSION + 1), "newer tchmm"),
     "a word short": (lambda: edited(ROBUST, "words", lambda words: words[1:]), "do not match"),
     "offsets": (lambda: edited(ROBUST, "models.offsets", lambda a: a * 999), "disagree"),
     "fractional offsets": (lambda: edited(ROBUST, "models.offsets", lambda a: a * 1.0), "type float64"),
@@ -174,7 +176,7 @@ def imagining(lengths):
     return {ENCODER + "words.lengths": lambda _: np.int16(lengths), ENCODER + "words.codes": of_length(sum(lengths))}
 
 
-DAMAGE_TO_VERSION_4 = {
+DAMAGE_TO_VERSION_5 = {
     "an empty word": ({"chains.offsets": lambda a: a[[0, 0, 2, 3, 4]]}, "disagree"),
     "reversed slots": ({"chains.slots": np.fliplr}, "slots"),
     "endless slots": ({"chains.slots": lambda a: a * 1e6}, "slots"),
@@ -188,12 +190,13 @@ DAMAGE_TO_VERSION_4 = {
     "few imagined words": (imagining([5, 5]), "sizes"),
     "empty imagined words": (imagining([0] * FEWEST_WORDS + [5]), "out of range"),
     "endless imagined words": (imagining([MOST_WORD_STEPS // 100] * 101), "sizes"),
+    "too many stand-ins": ({f"{ENCODER}stand_in.{part}": of_length(11) for part in LAYER_PARTS}, "do not fit"),
     "many units": ({f"{ENCODER}units.{part}": of_length(MOST_UNITS + 1) for part in ("weights", "bias")}, "sizes"),
 }
 
 
-@pytest.mark.parametrize(("changes", "message"), DAMAGE_TO_VERSION_4.values(), ids=DAMAGE_TO_VERSION_4)
-def test_a_bad_file_of_version_4_is_refused(model_file, tmp_path, changes, message):
+@pytest.mark.parametrize(("changes", "message"), DAMAGE_TO_VERSION_5.values(), ids=DAMAGE_TO_VERSION_5)
+def test_a_bad_file_of_version_5_is_refused(model_file, tmp_path, changes, message):
     (tmp_path / "model").write_bytes(with_edits(model_file, changes))
     with pytest.raises(tchmm.ModelFileError, match=message):
         tchmm.load(tmp_path / "model")

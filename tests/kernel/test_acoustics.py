@@ -16,10 +16,10 @@ WIDTH, N_OUTPUTS, N_SILENT = 192, 70, 2
 RNG = np.random.default_rng(0)
 FIRST = Layer.of(RNG.normal(0, 0.1, (HIDDEN, WIDTH)), RNG.normal(0.5, 1, HIDDEN))
 SECOND = Layer.of(RNG.normal(0, 0.1, (N_OUTPUTS, HIDDEN)), RNG.normal(0, 1, N_OUTPUTS))
-# Two blocks of the encoder run as all of them do, and sooner under the sanitizers.
-BLOCKS = ("widen", "narrow", "taps", "ahead")
-ARRAYS = {name: array[:2] if name.startswith(BLOCKS) else array for name, array in pretrained().arrays.items()}
-ENCODER = Encoder({**ARRAYS, "sources": ARRAYS["sources"] % 2})
+# A lower block and two upper ones run as all of them do, and sooner under the sanitizers.
+KEPT = dict.fromkeys(("widen", "narrow", "taps", "ahead"), slice(2, 5)) | {"stand_in": slice(2)}
+ARRAYS = {name: array[KEPT.get(name.split(".")[0], ...)] for name, array in pretrained().arrays.items()}
+ENCODER = Encoder({**ARRAYS, "sources": ARRAYS["sources"] % 2, "waking": RNG.normal(0, 1, 129)})
 
 
 @cache
@@ -126,7 +126,7 @@ def scorer_of(n_bands=N_BANDS, encoder=ENCODER, hidden=None, output=None):
     "options",
     [
         {"n_bands": 39},
-        {"encoder": Encoder({**ENCODER.arrays, "ahead": np.array([4, 4])})},
+        {"encoder": Encoder({**ENCODER.arrays, "ahead": np.array([4, 4, 0])})},
         {"hidden": FIRST.padded(HIDDEN + 64)},
         {"hidden": [FIRST.weights.astype(np.int16), FIRST.scale, FIRST.bias]},
         {"hidden": [FIRST.weights[:, 1:], FIRST.scale, FIRST.bias]},

@@ -2,9 +2,11 @@ import pickle
 
 import numpy as np
 import pytest
+from voices import RATE, synthetic
 
 from pretraining.features import contrast
-from tchmm.speech.encoder import PRETRAINED, Encoder, pretrained
+from tchmm.audio.spectra import mel_analyser
+from tchmm.speech.encoder import NEVER_AT_REST, PRETRAINED, Encoder, pretrained
 
 ARRAYS = pretrained().arrays
 
@@ -16,11 +18,11 @@ def powers(n_frames, seed=0):
     return (np.exp(levels) * (np.arange(n_frames) % 100 < 90)).astype(np.float32)
 
 
-def plain_encoder(clip):
-    """In float64, and with no rounding between the layers."""
+def plain_encoder(clip, arrays):
+    """In float64, and with no rounding between the layers; and the odds that wake the upper blocks."""
 
     def layer(name, x, *block):
-        weights, scale, bias = (ARRAYS[f"{name}.{part}"][block] for part in ("weights", "scale", "bias"))
+        weights, scale, bias = (arrays[f"{name}.{part}"][block] for part in ("weights", "scale", "bias"))
         return x @ weights.T * scale + bias
 
     def delays(x, n_taps):
@@ -32,21 +34,48 @@ def plain_encoder(clip):
     ahead = 1 + int(ARRAYS["ahead"].sum())
     frames = np.pad(clip.T[: clip.shape[1] // 3 * 3].astype(float), ((0, 3 * ahead), (0, 0)))
     x = layer("stem", np.hstack(delays(np.round(np.minimum(contrast(frames[None], 0.75)[0], 2.54) * 50) / 50, 3)))
-    inputs = []
+    inputs, n_lower, odds = [], len(ARRAYS["taps"]) - len(arrays["stand_in.bias"]), np.zeros(0)
     for block, taps in enumerate(ARRAYS["taps"]):
+        if block == n_lower:
+            lower = normalised(x)
+            odds = (lower @ arrays["waking"][:-1] + arrays["waking"][-1])[ahead:]
+            awake = np.any(delays(np.pad(odds > 0, (ahead, 0))[:, None], 3), axis=0)
         inputs.append(delays(x, 5))
         filtered = np.einsum("kc,ktc->tc", taps, delays(x, 5))
         hidden = np.clip(layer("widen", normalised(filtered), block), 0, 4)
         x = delays(x, 5)[4 - ARRAYS["ahead"][block]] + layer("narrow", hidden, block)
+        if block >= n_lower:
+            x = np.where(awake, x, layer("stand_in", lower, block - n_lower))
     details = layer("detail", np.hstack([normalised(inputs[block][4 - delay]) for block, delay in ARRAYS["sources"]]))
-    return np.hstack([normalised(x), np.clip(details, -4, 4)])[ahead:]
+    return np.hstack([normalised(x), np.clip(details, -4, 4)])[ahead:], odds
+
+
+def largest_error(found, expected):
+    return np.sqrt(np.mean((found - expected) ** 2, axis=1)).max()
 
 
 @pytest.mark.parametrize("n_frames", [3, 14, 109, 125])
 def test_the_integer_kernel_is_within_its_rounding_of_the_reference(n_frames):
-    (found,), expected = pretrained().of_powers([powers(n_frames)]), plain_encoder(powers(n_frames))
+    arrays = ARRAYS | NEVER_AT_REST
+    (found,), (expected, _) = Encoder(arrays).of_powers([powers(n_frames)]), plain_encoder(powers(n_frames), arrays)
     assert found.shape == expected.shape == (n_frames // 3, 192)
-    assert np.sqrt(np.mean((found - expected) ** 2, axis=1)).max() < 0.08
+    assert largest_error(found, expected) < 0.08
+
+
+def test_the_upper_blocks_rest_between_words_as_in_the_reference():
+    takes = [np.pad(take, RATE // 4) for take in synthetic("test")[0][8:10]]
+    clip = mel_analyser(RATE, 40).powers(np.concatenate(takes))
+    (found,), (expected, odds) = pretrained().of_powers([clip]), plain_encoder(clip, ARRAYS)
+    assert 0.25 < np.mean(odds > 0) < 0.75
+    assert np.abs(odds).min() > 0.1, "rounding could decide whether a step wakes; choose other takes"
+    assert largest_error(found, expected) < 0.08
+
+
+def test_resting_hardly_changes_the_features_of_speech():
+    sleepless, takes = Encoder(ARRAYS | NEVER_AT_REST), synthetic("test")[0]
+    found, expected = (np.concatenate(encoder.of_samples(takes)) for encoder in (pretrained(), sleepless))
+    spoken = sleepless.speech_odds(expected) > 0
+    assert 0 < np.mean((found - expected)[spoken] ** 2) < 0.02 * np.mean(expected[spoken] ** 2)
 
 
 def test_the_gain_changes_nothing_but_rounding():
@@ -60,7 +89,17 @@ def test_any_powers_give_bounded_features(value):
 
 
 @pytest.mark.parametrize(
-    "name", ["stem.weights", "widen.weights", "narrow.scale", "stem.bias", "taps", "detail.weights"]
+    "name",
+    [
+        "stem.weights",
+        "widen.weights",
+        "narrow.scale",
+        "stem.bias",
+        "taps",
+        "detail.weights",
+        "stand_in.weights",
+        "waking",
+    ],
 )
 def test_arrays_that_do_not_fit_never_run(name):
     with pytest.raises(ValueError, match=r"fit|range"):

@@ -7,9 +7,9 @@ cimport numpy as cnp
 from libc.string cimport memcpy, memmove
 
 from tchmm._kernels.encoder cimport (
-    BANDS, FEATURES, FRAMES, HIDDEN, MOST_HIDDEN, MOST_NORMALISED, PIECE, SILENT, Encoder, Memory, Work,
+    BANDS, FEATURES, FRAMES, HIDDEN, MOST_NORMALISED, PIECE, SILENT, Encoder, Memory, Work,
 )
-from tchmm._kernels.quantised cimport Layer, apply_layer, lay_out, pack_levels
+from tchmm._kernels.quantised cimport MOST_HIDDEN, Layer, apply_layer, as_hidden, as_values, lay_out, pack_levels
 from tchmm._kernels.scratch cimport Scratch, new_scratch, note_work, release, take
 from tchmm._kernels.spectra cimport Analyser, Complex, Task
 from tchmm._kernels.vector cimport LANES, vec, vec_load, vec_max, vec_splat, vec_sum
@@ -66,9 +66,8 @@ cdef class Scorer:
         cdef Py_ssize_t t, v
         cdef vec x, total
         pack_levels(features, n * (FEATURES // 4), <float>63.5 / MOST_NORMALISED, 64, work.levels)
-        apply_layer(&self.hidden, work.levels, FEATURES // 4, n, NULL, work.hidden)
-        pack_levels(work.hidden, n * (HIDDEN // 4), <float>127 / MOST_HIDDEN, 0, work.levels)
-        apply_layer(&self.output, work.levels, HIDDEN // 4, n, NULL, out)
+        apply_layer(&self.hidden, work.levels, FEATURES // 4, n, as_hidden(work.hidden))
+        apply_layer(&self.output, work.hidden, HIDDEN // 4, n, as_values(out))
         for t in range(n):
             total = vec_splat(0.0)
             for v in range(FEATURES // LANES):

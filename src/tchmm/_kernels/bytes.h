@@ -4,9 +4,13 @@
 
 #include "vector.h"
 
-/* The sums that the registers hold: vectors of outputs, by steps. */
-#define TILE_VECTORS (LANES == 16 ? 4 : 2)
+/* The sums that the registers hold: vectors of outputs, as many as pack into one, by steps. */
+#define TILE_VECTORS 4
+#if defined(X86) && VECTOR_BYTES < 64 /* sixteen registers */
+#define TILE_STEPS 2
+#else
 #define TILE_STEPS 4
+#endif
 /* Products are summed in runs of this many words. AVX2 holds a run in 16 bits, which halves its multiplications. */
 #define RUN_WORDS 8
 

@@ -5,6 +5,7 @@
     x      = x, delayed + narrow(rectified(widen(normalised(each channel filtered in time))))     for each block
     output = normalised(x), and detail(the normalised inputs of three blocks)
 
+Where the lower blocks hear no speech, the upper ones rest: one layer, a quarter of the work, stands in for each.
 `pretraining/` has the same in plain NumPy and PyTorch. A step's result does not depend on the chunks that it came in.
 """
 cimport cython
@@ -13,7 +14,9 @@ from libc.math cimport sqrtf
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
-from tchmm._kernels.quantised cimport apply_layer, keep, lay_out, pack_levels
+from tchmm._kernels.quantised cimport (
+    MOST_HIDDEN, Outputs, apply_layer, as_hidden, as_values, keep, lay_out, pack_levels,
+)
 from tchmm._kernels.scratch cimport Scratch, new_scratch, note_work, release, take
 from tchmm._kernels.vector cimport (
     LANES, vec, vec_exp, vec_if_greater, vec_load, vec_log, vec_max, vec_min, vec_splat, vec_store, vec_sum,
@@ -67,14 +70,14 @@ cdef inline float inverse_size(const float* row) noexcept nogil:
     return 1 / sqrtf(vec_sum(squares) / WIDTH + <float>1e-6)
 
 
-cdef inline void pack_normalised(const float* rows, Py_ssize_t n, Work* work, int32_t* out,
-                                 Py_ssize_t stride) noexcept nogil:
+cdef inline void pack_normalised(const float* rows, Py_ssize_t n, int32_t* out, Py_ssize_t stride) noexcept nogil:
     """In two loops, so that no row waits for its square root."""
+    cdef float[PIECE] gains
     cdef Py_ssize_t t
     for t in range(n):
-        work.hidden[t] = inverse_size(rows + t * WIDTH) * (<float>63.5 / MOST_NORMALISED)
+        gains[t] = inverse_size(rows + t * WIDTH) * (<float>63.5 / MOST_NORMALISED)
     for t in range(n):
-        pack_levels(rows + t * WIDTH, WORDS, work.hidden[t], 64, out + t * stride)
+        pack_levels(rows + t * WIDTH, WORDS, gains[t], 64, out + t * stride)
 
 
 cdef void run_block(const Block* block, const float* rows, Py_ssize_t n, Work* work, float* out) noexcept nogil:
@@ -93,10 +96,25 @@ cdef void run_block(const Block* block, const float* rows, Py_ssize_t n, Work* w
                 second += weight * vec_load(rows + at + (tap + 1) * WIDTH)
             vec_store(out + at, first)
             vec_store(out + at + WIDTH, second)
-    pack_normalised(out, n, work, work.levels, WORDS)
-    apply_layer(&block.widen, work.levels, WORDS, n, NULL, work.hidden)
-    pack_levels(work.hidden, n * (HIDDEN // 4), <float>127 / MOST_HIDDEN, 0, work.levels)
-    apply_layer(&block.narrow, work.levels, HIDDEN // 4, n, rows + (BLOCK_TAPS - 1 - block.ahead) * WIDTH, out)
+    pack_normalised(out, n, work.levels, WORDS)
+    apply_layer(&block.widen, work.levels, WORDS, n, as_hidden(work.hidden))
+    apply_layer(&block.narrow, work.hidden, HIDDEN // 4, n,
+                Outputs(out, rows + (BLOCK_TAPS - 1 - block.ahead) * WIDTH, NULL))
+
+
+cdef void run_upper_block(const Block* block, const float* rows, Py_ssize_t n, Work* work, float* out) noexcept nogil:
+    cdef Py_ssize_t first = 0, stop
+    for stop in range(1, n + 1):
+        if stop < n and work.awake[stop] == work.awake[first]:
+            continue
+        if work.awake[first]:
+            run_block(block, rows + first * WIDTH, stop - first, work, out + first * WIDTH)
+        else:
+            if not block.gives_features:
+                first = max(first, stop - (BLOCK_TAPS - 1))  # no later step's filter reaches further back
+            apply_layer(&block.stand_in, work.lower + first * WORDS, WORDS, stop - first,
+                        as_values(out + first * WIDTH))
+        first = stop
 
 
 @cython.final
@@ -105,12 +123,18 @@ cdef class Encoder:
 
     blocks: (taps, steps that it looks ahead, widen, narrow) for each.
     detail: a layer too. sources: for each of its inputs, the block that reads it and its delay in steps.
+    stand_ins: a layer for each of the last blocks, which are the upper ones.
+    waking: weights of the lower blocks' normalised output, and a bias. A positive sum wakes the upper blocks.
     """
 
-    def __cinit__(self, stem, list blocks not None, detail, list sources not None):
+    def __cinit__(self, stem, list blocks not None, detail, list sources not None, list stand_ins not None,
+                  waking):
         cdef Block* block
         if len(blocks) > MOST_BLOCKS:
             raise ValueError("the encoder's sizes are out of range")
+        if len(stand_ins) > len(blocks) or waking.shape != (WIDTH + 1,):
+            raise ValueError("the stand-ins or the weights of waking do not fit the encoder")
+        self.n_lower, self.waking = len(blocks) - len(stand_ins), waking.tolist()
         self.stem = lay_out(stem, WIDTH, STEM_TAPS * (FRAMES + 1), BANDS, INPUT_GAIN, 0, &self.tables)
         self.look_ahead = STEM_TAPS // 2
         for taps, ahead, widen, narrow in blocks:
@@ -120,7 +144,11 @@ cdef class Encoder:
             block.taps, block.ahead = <const float*>keep(taps.astype(np.float32), &self.tables), ahead
             block.widen = lay_out(widen, HIDDEN, 1, WIDTH, 63.5 / MOST_NORMALISED, 64, &self.tables)
             block.narrow = lay_out(narrow, WIDTH, 1, HIDDEN, <float>127 / MOST_HIDDEN, 0, &self.tables)
+            if self.n_blocks >= self.n_lower:
+                stand_in = stand_ins[self.n_blocks - self.n_lower]
+                block.stand_in = lay_out(stand_in, WIDTH, 1, WIDTH, 63.5 / MOST_NORMALISED, 64, &self.tables)
             self.n_blocks += 1
+            block.gives_features = self.n_blocks in [len(blocks), *[reader for reader, _ in sources]]
             self.look_ahead += ahead
         if len(sources) != SOURCES or not all(0 <= b < len(blocks) and 0 <= delay < BLOCK_TAPS for b, delay in sources):
             raise ValueError("the sources of the details do not fit the encoder")
@@ -131,26 +159,44 @@ cdef class Encoder:
     def __dealloc__(self):
         release(&self.tables)
 
+    cdef void wake(self, Memory* memory, const float* rows, Py_ssize_t n, Work* work) noexcept nogil:
+        """From the lower blocks' last n rows. The first steps describe the time before the recording, and rest."""
+        cdef Py_ssize_t t, v, step
+        cdef vec total
+        for t in range(n):
+            step, total = memory.n_steps - n + t, vec_splat(0.0)
+            for v in range(WIDTH // LANES):
+                total += vec_load(rows + t * WIDTH + v * LANES) * vec_load(&self.waking[v * LANES])
+            if step >= self.look_ahead and vec_sum(total) * inverse_size(rows + t * WIDTH) + self.waking[WIDTH] > 0:
+                memory.awake_until = step + 1 + LINGER
+            work.awake[t] = step < memory.awake_until
+        pack_normalised(rows, n, work.lower, WORDS)
+
     cdef float* run_piece(self, Memory* memory, Work* work, Py_ssize_t n) noexcept nogil:
         """From the inputs in `work.levels`, after those of earlier steps, to the last block's rows.
 
-        The details are left in `work.hidden`.
+        The details are left in `work.details`.
         """
         cdef Py_ssize_t b, s, early = (BLOCK_TAPS - 1) * WIDTH
         cdef float* rows = work.rows[0]
         memcpy(work.levels, memory.inputs, sizeof(memory.inputs))
         memcpy(memory.inputs, work.levels + n * INPUT_WORDS, sizeof(memory.inputs))
-        apply_layer(&self.stem, work.levels, INPUT_WORDS, n, NULL, rows + early)
+        apply_layer(&self.stem, work.levels, INPUT_WORDS, n, as_values(rows + early))
         for b in range(self.n_blocks):
             memcpy(rows, memory.earlier[b], early * sizeof(float))
             memcpy(memory.earlier[b], rows + n * WIDTH, early * sizeof(float))
             for s in range(SOURCES):
                 if self.source_blocks[s] == b:
-                    pack_normalised(rows + early - self.source_delays[s] * WIDTH, n, work,
-                                    work.sources + s * WORDS, SOURCES * WORDS)
-            run_block(self.blocks + b, rows, n, work, work.rows[(b + 1) % 2] + early)
+                    pack_normalised(rows + early - self.source_delays[s] * WIDTH, n, work.sources + s * WORDS,
+                                    SOURCES * WORDS)
+            if b == self.n_lower:
+                self.wake(memory, rows + early, n, work)
+            if b < self.n_lower:
+                run_block(self.blocks + b, rows, n, work, work.rows[(b + 1) % 2] + early)
+            else:
+                run_upper_block(self.blocks + b, rows, n, work, work.rows[(b + 1) % 2] + early)
             rows = work.rows[(b + 1) % 2]
-        apply_layer(&self.detail, work.sources, SOURCES * WORDS, n, NULL, work.hidden)
+        apply_layer(&self.detail, work.sources, SOURCES * WORDS, n, as_values(work.details))
         return rows + early
 
     cdef void forget(self, Memory* memory) noexcept nogil:
@@ -172,7 +218,7 @@ cdef class Encoder:
                 gain = vec_splat(inverse_size(rows + t * WIDTH))
                 for v in range(FEATURES // LANES):
                     x = gain * vec_load(rows + t * WIDTH + v * LANES) if v < WIDTH // LANES else vec_load(
-                        work.hidden + t * DETAILS + v * LANES - WIDTH)
+                        work.details + t * DETAILS + v * LANES - WIDTH)
                     vec_store(out + v * LANES, vec_min(vec_max(x, -most), most))
                 out += FEATURES
                 n_written += 1

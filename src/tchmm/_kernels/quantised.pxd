@@ -24,6 +24,13 @@ cdef extern from "bytes.h" nogil:
 
 cdef enum:
     OUTPUT_GROUP = 64  # a layer has a multiple of this many outputs: whole tiles, on any instruction set
+    MOST_HIDDEN = 4
+
+
+cdef struct Outputs:  # a row for each step
+    float* values
+    const float* residual  # added to the values, unless NULL
+    int32_t* hidden  # if `values` is NULL: rectified, and packed as the next layer's inputs
 
 
 cdef struct Layer:
@@ -34,24 +41,35 @@ cdef struct Layer:
     Py_ssize_t n_outputs
 
 
+cdef inline Outputs as_values(float* values) noexcept nogil:
+    return Outputs(values, NULL, NULL)
+
+
+cdef inline Outputs as_hidden(int32_t* hidden) noexcept nogil:
+    return Outputs(NULL, NULL, hidden)
+
+
 cdef const void* keep(array, Scratch* tables) except NULL
 cdef Layer lay_out(layer, n_outputs, n_rows, row_length, double gain, double zero, Scratch* tables) except *
 
 
-cdef inline void pack_levels(const float* values, Py_ssize_t n_words, float gain, int zero,
-                             int32_t* out) noexcept nogil:
-    """4 n_words values to the levels round(gain x) + zero, held within 0 to 127."""
+cdef inline ivec packed_levels(const vec* values, float gain, int zero) noexcept nogil:
+    """Four vectors as the levels round(gain x) + zero, held within 0 to 127."""
     # Adding 2^23 rounds to a whole number and leaves it in the low bits. The high ones are then 0x4b.
     cdef vec least = vec_splat(8388608.0), level
-    cdef Py_ssize_t group
+    cdef ivec packed = ivec_splat(0x4b000000)
     cdef int byte
-    cdef ivec packed
+    for byte in range(4):
+        level = values[byte] * vec_splat(gain) + (least + vec_splat(zero))
+        packed ^= vec_bits(vec_min(vec_max(level, least), least + vec_splat(127.0))) << (8 * byte)
+    return packed
+
+
+cdef inline void pack_levels(const float* values, Py_ssize_t n_words, float gain, int zero,
+                             int32_t* out) noexcept nogil:
+    cdef Py_ssize_t group
     for group in range(n_words // LANES):
-        packed = ivec_splat(0x4b000000)
-        for byte in range(4):
-            level = vec_load(values + (4 * group + byte) * LANES) * vec_splat(gain) + (least + vec_splat(zero))
-            packed ^= vec_bits(vec_min(vec_max(level, least), least + vec_splat(127.0))) << (8 * byte)
-        ivec_store(out + group * LANES, packed)
+        ivec_store(out + group * LANES, packed_levels(<const vec*>values + 4 * group, gain, zero))
 
 
 cdef inline void add_two_words(ivec run[][TILE_VECTORS], const int32_t* weights, const int32_t* inputs,
@@ -68,14 +86,25 @@ cdef inline void add_two_words(ivec run[][TILE_VECTORS], const int32_t* weights,
                 run[s][v] = add_byte_products(run[s][v], x, w[v])
 
 
+cdef inline void put(const vec* y, Outputs out, Py_ssize_t at) noexcept nogil:
+    cdef int v
+    if out.values == NULL:
+        ivec_store(out.hidden + (at >> 2), packed_levels(y, <float>127 / MOST_HIDDEN, 0))
+        return
+    for v in range(TILE_VECTORS):
+        vec_store(out.values + at + v * LANES,
+                  y[v] if out.residual == NULL else y[v] + vec_load(out.residual + at + v * LANES))
+
+
 cdef inline void layer_tile(const Layer* layer, Py_ssize_t first, const int32_t* inputs, Py_ssize_t input_step,
-                            const float* residual, float* out, int n_steps) noexcept nogil:
+                            Outputs out, Py_ssize_t t, int n_steps) noexcept nogil:
     """`n_steps` is a constant at each call, so the sums stay in registers."""
     cdef ivec[TILE_STEPS][TILE_VECTORS] sums, run
     cdef const int32_t* weights = layer.weights + first * layer.n_words
-    cdef Py_ssize_t number, at, width = layer.n_outputs
+    cdef Py_ssize_t number, at
     cdef int s, v
-    cdef vec y
+    cdef vec[TILE_VECTORS] y
+    inputs += t * input_step
     for s in range(n_steps):
         for v in range(TILE_VECTORS):
             sums[s][v] = ivec_splat(0)
@@ -94,26 +123,24 @@ cdef inline void layer_tile(const Layer* layer, Py_ssize_t first, const int32_t*
     for s in range(n_steps):
         for v in range(TILE_VECTORS):
             at = first + v * LANES
-            y = vec_from_ints(sums[s][v]) * vec_load(layer.scale + at) + vec_load(layer.bias + at)
-            vec_store(out + s * width + at, y if residual == NULL else y + vec_load(residual + s * width + at))
+            y[v] = vec_from_ints(sums[s][v]) * vec_load(layer.scale + at) + vec_load(layer.bias + at)
+        put(y, out, (t + s) * layer.n_outputs + first)
 
 
 cdef inline void apply_layer(const Layer* layer, const int32_t* inputs, Py_ssize_t input_step, Py_ssize_t n_steps,
-                             const float* residual, float* out) noexcept nogil:
-    """Step t reads n_words from inputs + t * input_step, and adds to its row of `residual` unless that is NULL."""
-    cdef Py_ssize_t tile, first, t, n, at
-    cdef const float* own
+                             Outputs out) noexcept nogil:
+    """Step t reads n_words from inputs + t * input_step."""
+    cdef Py_ssize_t tile, first, t, n
     for tile in range(layer.n_outputs // (TILE_VECTORS * LANES)):
         first, t = tile * TILE_VECTORS * LANES, 0
         while t < n_steps:
-            n, at = min(n_steps - t, TILE_STEPS), t * layer.n_outputs
-            own = residual if residual == NULL else residual + at
+            n = min(n_steps - t, TILE_STEPS)
             if n == 4:
-                layer_tile(layer, first, inputs + t * input_step, input_step, own, out + at, 4)
+                layer_tile(layer, first, inputs, input_step, out, t, 4)
             elif n == 3:
-                layer_tile(layer, first, inputs + t * input_step, input_step, own, out + at, 3)
+                layer_tile(layer, first, inputs, input_step, out, t, 3)
             elif n == 2:
-                layer_tile(layer, first, inputs + t * input_step, input_step, own, out + at, 2)
+                layer_tile(layer, first, inputs, input_step, out, t, 2)
             else:
-                layer_tile(layer, first, inputs + t * input_step, input_step, own, out + at, 1)
+                layer_tile(layer, first, inputs, input_step, out, t, 1)
             t += n

@@ -21,6 +21,13 @@ ROOT = 0.15  # to which the powers of generated words are raised for their codeb
 # In a file. Learning picks a small share of the generated words, and a few bytes of either table become many.
 FEWEST_WORDS, MOST_WORD_STEPS, MOST_UNITS = 100, 1_000_000, 10_000
 PRETRAINED = Path(__file__).with_name("pretrained.npz")
+# The arrays of an encoder that runs every block at every step.
+NEVER_AT_REST: dict[str, AnyArray] = {
+    "stand_in.weights": np.zeros((0, WIDTH, WIDTH), np.int8),
+    "stand_in.scale": np.zeros((0, WIDTH), np.float32),
+    "stand_in.bias": np.zeros((0, WIDTH), np.float32),
+    "waking": np.zeros(WIDTH + 1, np.float32),
+}
 Kind = Literal["speech", "background"]
 
 
@@ -50,7 +57,10 @@ class Encoder:
 
         timing = zip(self.arrays["taps"], self.arrays["ahead"].tolist(), strict=True)
         blocks = [(taps, ahead, layer("widen", b), layer("narrow", b)) for b, (taps, ahead) in enumerate(timing)]
-        return kernels.encoder.Encoder(layer("stem"), blocks, layer("detail"), self.arrays["sources"].tolist())
+        stand_ins = [layer("stand_in", b) for b in range(len(self.arrays["stand_in.weights"]))]
+        return kernels.encoder.Encoder(
+            layer("stem"), blocks, layer("detail"), self.arrays["sources"].tolist(), stand_ins, self.arrays["waking"]
+        )
 
     @cached_property
     def usual_speech(self) -> Floats:
@@ -76,7 +86,7 @@ class Encoder:
             and lengths.min() > 1
             and lengths.sum() == len(codes)
             and np.abs(arrays["words.books"]).max() < 30
-            and all(np.abs(array).max() < 1e3 for array in arrays.values() if array.dtype.kind == "f")
+            and all(np.abs(array).max(initial=0) < 1e3 for array in arrays.values() if array.dtype.kind == "f")
         ):
             raise ValueError("the encoder holds values out of range")
 

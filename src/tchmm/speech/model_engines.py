@@ -9,14 +9,14 @@ from tchmm.hmm.networks import WordChains
 from tchmm.hmm.words import WordModels
 from tchmm.speech.acoustics import EncoderAcoustics, Layer
 from tchmm.speech.confidence import Calibration, from_eight_measures, from_one_function
-from tchmm.speech.encoder import Encoder
+from tchmm.speech.encoder import NEVER_AT_REST, Encoder
 from tchmm.speech.engine import Engine
 from tchmm.speech.memory import Memory
 from tchmm.speech.model_schema import ENCODER, NEWEST, SCHEMAS, StoredModel
 from tchmm.speech.paper import PaperEngine
 from tchmm.speech.robust import RobustEngine
 
-_CALIBRATIONS: dict[int, Callable[..., Calibration]] = {2: from_one_function, 3: from_eight_measures, 4: Calibration}
+_CALIBRATIONS: dict[int, Callable[..., Calibration]] = {2: from_one_function, 3: from_eight_measures}
 
 
 def preset_of(engine: Engine) -> str:
@@ -45,7 +45,8 @@ def _part(values: Mapping[str, Any], owner: str) -> dict[str, Any]:
 
 
 def _robust_engine(values: Mapping[str, Any], calibration: Calibration) -> RobustEngine:
-    encoder = Encoder({name.removeprefix(ENCODER): array for name, array in values.items() if ENCODER in name})
+    arrays = {name.removeprefix(ENCODER): array for name, array in values.items() if ENCODER in name}
+    encoder = Encoder(NEVER_AT_REST | arrays)  # the migration of versions 2 to 4
     layers = (Layer(**_part(values, f"acoustics.{name}")) for name in ("hidden", "output"))
     return RobustEngine(
         EncoderAcoustics(values["acoustics.sample_rate"], encoder, *layers),
@@ -68,6 +69,6 @@ def engine_of(model: StoredModel) -> Engine:
 
         engine = migrated(model)
     else:
-        engine = _robust_engine(values, _CALIBRATIONS[model.version](**_part(values, "calibration")))
+        engine = _robust_engine(values, _CALIBRATIONS.get(model.version, Calibration)(**_part(values, "calibration")))
     engine.check()
     return engine

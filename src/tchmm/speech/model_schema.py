@@ -223,7 +223,15 @@ VERSION_4 = {
         | {f"calibration.{name}": Array(SINGLE, (4, 9, 2)) for name in ("weights", "clear_weights")}
     )
 }
-SCHEMAS = {1: VERSION_1, 2: VERSION_2, 3: VERSION_3, 4: VERSION_4}
+# R upper blocks.
+VERSION_5 = {
+    "robust": VERSION_4["robust"]._replace(
+        arrays=VERSION_4["robust"].arrays
+        | _layer(ENCODER + "stand_in", "R", 128, 128)
+        | {ENCODER + "waking": Array(SINGLE, (129,))}
+    )
+}
+SCHEMAS = {1: VERSION_1, 2: VERSION_2, 3: VERSION_3, 4: VERSION_4, 5: VERSION_5}
 VERSION = max(SCHEMAS)
 NEWEST = {preset: version for version, presets in SCHEMAS.items() for preset in presets}  # which are written
 
