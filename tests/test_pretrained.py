@@ -1,7 +1,7 @@
 import numpy as np
 from voices import RATE, hiss, synthetic
 
-from tchmm.speech.encoder import pretrained
+from tchmm.speech.encoder import NEVER_AT_REST, Encoder, pretrained
 
 
 def test_it_tells_speech_from_other_sound():
@@ -12,6 +12,13 @@ def test_it_tells_speech_from_other_sound():
         for clips in (synthetic("test")[0], others)
     )
     assert min(spoken) >= 5 > max(unspoken)
+
+
+def test_resting_hardly_changes_the_features_of_speech():
+    sleepless, takes = Encoder(pretrained().arrays | NEVER_AT_REST), synthetic("test")[0]
+    found, expected = (np.concatenate(encoder.of_samples(takes)) for encoder in (pretrained(), sleepless))
+    spoken = sleepless.speech_odds(expected) > 0
+    assert 0 < np.mean((found - expected)[spoken] ** 2) < 0.02 * np.mean(expected[spoken] ** 2)
 
 
 def test_imagined_steps_are_of_their_kind():

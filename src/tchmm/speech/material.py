@@ -103,6 +103,7 @@ class Material:
         self._labels = [np.full(take.shape[1], BACKGROUND, np.int32) for take in powers]
         for index in range(n_takes, len(powers) - N_LONE_SOUNDS):
             self._labels[index][spans[index]] = OTHER_SPEECH
+        self._offsets: Ints = np.zeros(1, np.intp)  # of the words' states; `label` gives them
         self._voiced = [labels != BACKGROUND for labels in self._labels]
         bounds = np.array([(span.start, span.stop) for span in spans])
         self._variation = Variation(bands, powers, bounds, bank)
